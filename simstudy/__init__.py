@@ -1,0 +1,46 @@
+"""Simulation studies of gene selection.
+
+The public names are imported on first use, so that `--help` loads no numerical library.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from simstudy.errors import InputError as InputError
+
+if TYPE_CHECKING:
+    from simstudy.analysis.contrasts import contrast as contrast
+    from simstudy.analysis.figures import plot as plot
+    from simstudy.analysis.summary import summarize as summarize
+    from simstudy.cube import load as load
+    from simstudy.data.reading import read_expression as read_expression
+    from simstudy.runner.select import select as select
+    from simstudy.runner.sweep import sweep as sweep
+    from simstudy.scenario.generate import generate as generate
+    from simstudy.selection.estimators import SVMRFE as SVMRFE
+    from simstudy.selection.estimators import SVMRFECV as SVMRFECV
+
+_HOMES = {
+    "SVMRFE": "selection.estimators",
+    "SVMRFECV": "selection.estimators",
+    "contrast": "analysis.contrasts",
+    "generate": "scenario.generate",
+    "load": "cube",
+    "plot": "analysis.figures",
+    "read_expression": "data.reading",
+    "select": "runner.select",
+    "summarize": "analysis.summary",
+    "sweep": "runner.sweep",
+}
+
+__all__ = ["InputError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'simstudy' has no attribute {name!r}")
+    return getattr(import_module(f"simstudy.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

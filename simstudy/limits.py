@@ -1,0 +1,9 @@
+"""Sizes past which simstudy refuses to start."""
+
+SCENARIO_BYTES = 2**20
+SAMPLES = 5_000
+GENES = 1_000_000
+MATRIX_VALUES = 500_000_000
+BOOTSTRAPS = 10_000
+RESULTS = 10_000_000
+CUBE_VALUES = 2_000_000_000
