@@ -1,0 +1,106 @@
+"""The stored form of a study: one netCDF-4 file. docs/formats.md describes it."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from simstudy.errors import InputError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+FORMAT_VERSION = 1
+
+# The values of the variable `status`.
+DONE, FAILED, NOT_RUN = 0, 1, 2
+
+Label = str | int | float
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A result that raised an exception."""
+
+    where: dict[str, Label]  # dimension -> label, `replicate` included
+    traceback: str
+
+
+def load(path: str | os.PathLike[str], per_gene: bool = True) -> xr.Dataset:
+    """Read a cube into memory and close its file.
+
+    With `per_gene=False` the variables along `gene`, by far the largest, are not read.
+    """
+    with opened(path) as cube:
+        wanted = cube if per_gene else cube.drop_dims("gene", errors="ignore")
+        # A stale encoding would cut longer labels short when the caller saves an edited cube.
+        return wanted.load().drop_encoding()
+
+
+def opened(path: str | os.PathLike[str]) -> xr.Dataset:
+    """A cube whose values are read on demand. The caller closes it."""
+    file = Path(path).expanduser()
+    cure = "Give the .nc file that `simstudy sweep` or `simstudy select` wrote."
+    if not file.is_file():
+        raise InputError(f"{path}: no such file. {cure}")
+
+    import xarray as xr
+
+    try:
+        cube = xr.open_dataset(file, engine="netcdf4")
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{path} cannot be read as a cube ({reason}). {cure}") from error
+    if "status" not in cube or not {"format_version", "provenance"} <= cube.attrs.keys():
+        cube.close()
+        raise InputError(f"{path} is a netCDF file, but no simstudy cube. {cure}")
+    if (version := cube.attrs["format_version"]) != FORMAT_VERSION:
+        cube.close()
+        raise InputError(
+            f"{path} has format {version}, and this simstudy reads format {FORMAT_VERSION}. "
+            "Upgrade simstudy."
+        )
+    return cube
+
+
+def write(cube: xr.Dataset, path: Path) -> None:
+    """Write a cube to a new file, such as the one that `files.replacing` gives."""
+    compressed = {
+        name: {"zlib": True, "complevel": 1}
+        for name, variable in cube.data_vars.items()
+        if variable.size > 1000 and variable.dtype.kind in "biuf"
+    }
+    try:
+        cube.drop_encoding().to_netcdf(path, engine="netcdf4", encoding=compressed)
+    except RuntimeError as error:  # how netCDF reports a full disk
+        raise OSError(f"{error}; the disk may be full") from error
+
+
+def provenance(cube: xr.Dataset) -> dict[str, Any]:
+    """How the cube was made: every setting, the inputs' hashes, library versions and the date."""
+    record: dict[str, Any] = json.loads(cube.attrs["provenance"])
+    return record
+
+
+def failures(cube: xr.Dataset) -> list[Failure]:
+    """The failed results that lie within this cube, or this selection from one."""
+    labels = {name: set(cube[name].values.flat) for name in cube["status"].coords}
+    return [
+        Failure(where, group["traceback"])
+        for group in json.loads(cube.attrs.get("failures", "[]"))
+        for where in group["results"]
+        if all(label in labels[name] for name, label in where.items() if name in labels)
+    ]
+
+
+def failures_attribute(failed: Iterable[Failure]) -> str:
+    """The text that `failures` reads. Each distinct traceback is stored once."""
+    places = defaultdict(list)
+    for failure in failed:
+        places[failure.traceback].append(failure.where)
+    return json.dumps([{"traceback": text, "results": where} for text, where in places.items()])

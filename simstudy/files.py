@@ -1,0 +1,54 @@
+"""Writing files so that a path always holds a whole one, old or new."""
+
+import itertools
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from simstudy.errors import InputError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A temporary path with the same suffix, moved onto `path` if the block succeeds.
+
+    Missing folders are made. A failure to write becomes an InputError.
+    """
+    check_writable(path)
+    target = Path(os.path.realpath(path))
+    temporary = target.with_name(f".partial-{os.urandom(4).hex()}{Path(path).suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield temporary
+            with temporary.open("r+b") as written:
+                os.fsync(written.fileno())
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+    except OSError as error:
+        raise cannot_write(path, error.strerror or str(error)) from error
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Refuse a path that no file can be written to. Leaves nothing behind."""
+    target = Path(os.path.realpath(path))
+    try:
+        if target.exists() and not target.is_file():
+            raise cannot_write(path, "it is a folder or a device")
+        nearest = next(folder for folder in target.parents if folder.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise cannot_write(path, error.strerror or str(error)) from error
+
+
+def cannot_write(path: str | os.PathLike[str], reason: str) -> InputError:
+    return InputError(f"cannot write {path}: {reason}. Choose a path that is writable and has room.")
+
+
+def next_free(path: Path) -> Path:
+    """NAME.1.SUFFIX, or the first number after 1 that is not taken."""
+    numbered = (path.with_name(f"{path.stem}.{n}{path.suffix}") for n in itertools.count(1))
+    return next(candidate for candidate in numbered if not os.path.lexists(candidate))

@@ -1,0 +1,1 @@
+"""Running studies: work units, workers, the journal, and the cube that they fill."""
