@@ -16,6 +16,7 @@ from importlib import import_module
 from simstudy.errors import InputError
 
 COMMANDS: list[str] = [
+    "datasets",
 ]
 
 SOME_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130

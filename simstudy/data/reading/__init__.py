@@ -7,6 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from simstudy.data.named import DATASETS
+from simstudy.data.reading.recipes import read_named
 from simstudy.errors import InputError
 
 
@@ -33,6 +35,10 @@ def read_table(
     need_labels: bool = False,
 ) -> Table:
     """Read a genes × samples CSV or TSV file, and labels that name its samples."""
+    if isinstance(source, str) and source in DATASETS:
+        matrix = read_named(DATASETS[source])
+        own = matrix.annotation.get("class")
+        return Table(matrix.values, own, None, {source: DATASETS[source].sha256}, ())
     paths = [Path(path) for path in (source, labels) if path is not None]
     try:
         hashes = {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}

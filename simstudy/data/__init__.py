@@ -1,0 +1,1 @@
+"""Where values come from: readers, named data sets, noise banks and the generator."""

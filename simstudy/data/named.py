@@ -1,0 +1,165 @@
+"""The public data sets that can be asked for by name, and their files. Cheap to import."""
+
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from simstudy.errors import InputError
+
+HOST = "https://raw.githubusercontent.com"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A data set in an R package, pinned to one commit and one hash."""
+
+    name: str
+    meaning: str
+    genes: int
+    samples: int
+    labelled: bool
+    credit: str
+    licence: str
+    repository: str
+    commit: str
+    file: str
+    sha256: str
+
+    @property
+    def url(self) -> str:
+        return f"{HOST}/{self.repository}/{self.commit}/data/{self.file}"
+
+    @property
+    def path(self) -> Path:
+        """Where the file is kept, whether or not it is there yet."""
+        return folder() / self.file
+
+    @property
+    def on_disk(self) -> bool:
+        return os.access(self.path, os.R_OK)
+
+
+_PLSGENOMICS = {
+    "licence": "GPL >= 2",
+    "repository": "cran/plsgenomics",
+    "commit": "8c770daf139b94f6dd073529a53863d6db902a98",
+}
+
+DATASETS = {
+    dataset.name: dataset
+    for dataset in (
+        Dataset(
+            "yeast-self-self",
+            "Self-self hybridizations of yeast",
+            genes=6387,
+            samples=4,
+            labelled=False,
+            credit="Margaritis et al. 2009",
+            licence="GPL-3",
+            repository="bioc/dyebiasexamples",
+            commit="f85f08e0f3753b8539cb0e4a5a6aca1466eae42d",
+            file="data.norm.rda",
+            sha256="32022665bda36b0ffa7e086f495d31bd23cad4e9f0a795e5237df54b9cd9b219",
+        ),
+        Dataset(
+            "kidney-duplicates",
+            "Differences between duplicate arrays of mouse kidney",
+            genes=3287,
+            samples=12,
+            labelled=False,
+            credit="Pritchard et al. 2001",
+            licence="GPL >= 2",
+            repository="bioc/maanova",
+            commit="aadf198daca4cb91a6eb8bafca24239923494b23",
+            file="kidney.RData",
+            sha256="8f70f88670568fa63a210de38ab5f0c05290b653cc7d81ad3dd794991b62a608",
+        ),
+        Dataset(
+            "colon",
+            "Colon tissue: 40 tumor, 22 normal",
+            genes=2000,
+            samples=62,
+            labelled=True,
+            credit="Alon et al. 1999",
+            file="Colon.rda",
+            sha256="c0138c39df533b6a122133ec4fe9f63cbced94e7462990262da33f2836cc2e06",
+            **_PLSGENOMICS,
+        ),
+        Dataset(
+            "golub",
+            "Leukemia: 27 ALL, 11 AML",
+            genes=3051,
+            samples=38,
+            labelled=True,
+            credit="Golub et al. 1999",
+            file="leukemia.rda",
+            sha256="23265763d66528e12437cef5fbdda86c64dfe3c160f53112251395f21e1a45b0",
+            **_PLSGENOMICS,
+        ),
+        Dataset(
+            "srbct",
+            "Small round blue cell tumors: EWS, BL, NB, RMS",
+            genes=2308,
+            samples=83,
+            labelled=True,
+            credit="Khan et al. 2001",
+            file="SRBCT.rda",
+            sha256="6d67227b09da8bf0654078fd5b14c4add06e7006c15f5d82932eb256d85fbd44",
+            **_PLSGENOMICS,
+        ),
+        Dataset(
+            "vantveer",
+            "Breast cancer prognosis: 34 poor, 44 good",
+            genes=4948,
+            samples=78,
+            labelled=True,
+            credit="van 't Veer et al. 2002, as filtered by Michiels et al. 2005",
+            licence="GPL >= 2",
+            repository="bioc/cancerdata",
+            commit="c458aecbca57abd24bb1e0694fd47a4eb96eac15",
+            file="VEER1.RData",
+            sha256="3ea40a9b174044ace89015a9e87fdfadb0013acc98acbe486a19dc3ac75a4440",
+        ),
+    )
+}
+
+
+def folder() -> Path:
+    """The folder that `SIMSTUDY_DATA` names, or else the user's cache."""
+    from platformdirs import user_cache_path
+
+    chosen = os.environ.get("SIMSTUDY_DATA")
+    return Path(chosen).expanduser().absolute() if chosen else user_cache_path("simstudy")
+
+
+def fetch(dataset: Dataset) -> Path:
+    """The data set's file, downloaded unless a copy with the right hash is on disk."""
+    import pooch
+
+    def download(url: str, output: str, owner: object) -> None:
+        logging.getLogger("simstudy").info("Downloading %s to %s", url, dataset.path)
+        pooch.HTTPDownloader(progressbar=True)(url, output, owner)
+
+    # pooch's own log would say the same in another style.
+    pooch_log = pooch.get_logger()
+    was_disabled, pooch_log.disabled = pooch_log.disabled, True
+    try:
+        return Path(
+            pooch.retrieve(dataset.url, dataset.sha256, dataset.file, folder(), downloader=download)
+        )
+    except ValueError as error:
+        raise _unavailable(dataset, "the file that arrived has the wrong SHA-256") from error
+    except OSError as error:  # the errors of `requests` are among these
+        raise _unavailable(dataset, error.strerror or type(error).__name__) from error
+    finally:
+        pooch_log.disabled = was_disabled
+
+
+def _unavailable(dataset: Dataset, reason: str) -> InputError:
+    damaged = "the copy on disk is damaged, and " if dataset.on_disk else ""
+    return InputError(
+        f"data set {dataset.name}: {damaged}the download failed ({reason}). Fetch {dataset.url} "
+        f"by other means and save it as {dataset.path}, or set SIMSTUDY_DATA to a folder that "
+        f"holds {dataset.file}."
+    )
