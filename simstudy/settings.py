@@ -1,0 +1,212 @@
+"""How a setting is declared: `name: Annotated[type, kind] = Field(default, description=...)`.
+
+Validation, its messages, the comments that `init` writes and the reference page all come from
+that one declaration.
+"""
+
+import difflib
+import math
+import numbers
+import os
+import reprlib
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import CoreSchema, core_schema
+
+from simstudy.errors import InputError
+
+
+class NotAllowed(ValueError):
+    """A value outside a setting's kind. Its text, if any, is a hint such as a near name."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    """The values that a setting takes."""
+
+    allowed: str  # completes the sentence "Give ..."
+    # Returns the one normal form of a value, and accepts that form too. The folder is where
+    # relative paths start.
+    read: Callable[[Any, Path], Any]
+
+    def parse(self, value: Any, folder: Path = Path()) -> Any:
+        """The value's normal form, or a ValueError that says what is wrong and what to give."""
+        try:
+            return self.read(value, folder)
+        except NotAllowed as error:
+            raise ValueError(f"not allowed. Give {self.allowed}.{error}") from None
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> CoreSchema:
+        return core_schema.no_info_plain_validator_function(self.parse)
+
+
+class Settings(BaseModel):
+    """One table of a scenario file, with one value for each setting."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @classmethod
+    def kind(cls, name: str) -> Kind:
+        kind: Kind = cls.model_fields[name].metadata[0]
+        return kind
+
+    @classmethod
+    def checked(cls, values: dict[str, Any]) -> Self:
+        """The model for values that are each allowed, or an InputError if they conflict."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            raise InputError(error.errors()[0]["ctx"]["error"]) from None
+
+
+def whole(low: int, high: int) -> Kind:
+    def read(value: Any, _: Path) -> int:
+        if not (is_number(value) and low <= value <= high and value == int(value)):
+            raise NotAllowed
+        return int(value)
+
+    return Kind(f"a whole number from {low:,} to {high:,}", read)
+
+
+def number(allowed: str, within: Callable[[float], bool]) -> Kind:
+    def read(value: Any, _: Path) -> float:
+        if not (is_number(value) and within(value)):
+            raise NotAllowed
+        return float(value) + 0.0  # -0.0 becomes 0.0
+
+    return Kind(allowed, read)
+
+
+def choice(names: Collection[str]) -> Kind:
+    def read(value: Any, _: Path) -> str:
+        if not isinstance(value, str):
+            raise NotAllowed
+        if (name := value.strip().lower()) not in names:
+            raise NotAllowed(nearest(name, names))
+        return name
+
+    return Kind(listed((f'"{name}"' for name in names), "or"), read)
+
+
+def either(*kinds: Kind) -> Kind:
+    """A value of the first of these kinds that takes it."""
+
+    def read(value: Any, folder: Path) -> Any:
+        hint = ""
+        for kind in kinds:
+            try:
+                return kind.read(value, folder)
+            except NotAllowed as error:
+                hint = hint or str(error)
+        raise NotAllowed(hint)
+
+    return Kind("; or ".join(kind.allowed for kind in kinds), read)
+
+
+def optional(kind: Kind) -> Kind:
+    return Kind(kind.allowed, lambda value, at: None if value is None else kind.read(value, at))
+
+
+def several(kind: Kind, allowed: str, least: int = 0, ordered: bool = False) -> Kind:
+    """A list of different values. One value alone counts as a list of one."""
+
+    def read(value: Any, folder: Path) -> tuple[Any, ...]:
+        items = [kind.read(item, folder) for item in (value if is_list(value) else [value])]
+        if len(items) < least:
+            raise NotAllowed
+        if len(set(items)) < len(items):
+            raise NotAllowed(" Remove the value that is repeated.")
+        return tuple(items if ordered else sorted(items))
+
+    return Kind(allowed, read)
+
+
+def pair(kind: Kind, allowed: str, ascending: bool = False) -> Kind:
+    """Two values, or one that stands for both."""
+
+    def read(value: Any, folder: Path) -> tuple[Any, Any]:
+        items = list(value) if is_list(value) else [value, value]
+        if len(items) != 2:
+            raise NotAllowed
+        first, second = (kind.read(item, folder) for item in items)
+        if ascending and first > second:
+            raise NotAllowed(f" This one is reversed: write [{second:g}, {first:g}].")
+        return first, second
+
+    return Kind(allowed, read)
+
+
+def _read_flag(value: Any, _: Path) -> bool:
+    if not isinstance(value, bool):
+        raise NotAllowed
+    return value
+
+
+def _read_text(value: Any, _: Path) -> str:
+    # Classes and columns are often called 0, 1 or 2020, and typed without quotes.
+    if isinstance(value, str) or is_number(value):
+        return str(value)
+    raise NotAllowed
+
+
+FLAG = Kind("true or false", _read_flag)
+TEXT = Kind("text", _read_text)
+SHARE = number("a number from 0 to 1", lambda value: 0 <= value <= 1)
+
+
+def is_number(value: Any) -> bool:
+    """Whether a value is a number that a float can hold. True, False and NaN are not."""
+    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    return real and bool(abs(value) < math.ldexp(1, 1023))
+
+
+def is_list(value: Any) -> bool:
+    """Whether a value is a list, or what Python users write for one: tuple, range or vector."""
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
+
+
+def existing_file(path: str | os.PathLike[str], folder: Path, cure: str) -> Path:
+    """The absolute path of a file, which is looked for from `folder`."""
+    file = Path(os.path.realpath(folder / os.path.expanduser(path)))  # noqa: PTH111
+    if not os.path.isfile(file):  # noqa: PTH113 (pathlib's versions raise on odd names)
+        raise ValueError(f"there is no file {file}. {cure}")
+    return file
+
+
+def plain(value: Any, folder: Path | None = None) -> Any:
+    """A setting's value as a scenario file would hold it, with paths from `folder` if given."""
+    if isinstance(value, Path):
+        if folder is None or folder.absolute().anchor != value.anchor:
+            return value.as_posix()
+        # The dot keeps a file called "colon" from being taken for the named data set.
+        relative = Path(os.path.relpath(value, folder.resolve())).as_posix()
+        return relative if "." in relative else f"./{relative}"
+    if isinstance(value, tuple):
+        return list(value)
+    return value.written(folder) if hasattr(value, "written") else value
+
+
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """A sentence that suggests the known word nearest to a mistyped one, if any is near."""
+    by_case = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word[:100].lower(), by_case, n=1, cutoff=cutoff)
+    return f' Did you mean "{by_case[close[0]]}"?' if close else ""
+
+
+def listed(words: Iterable[str], conjunction: str = "and") -> str:
+    *others, last = words
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def shown(value: Any) -> str:
+    """A value as a message quotes it: like TOML, on one line, and not too long."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str | os.PathLike):
+        text = " ".join(os.fspath(value).splitlines())
+        return f'"{text}"' if len(text) <= 200 else f'"{text[:200]}..."'
+    return " ".join(reprlib.repr(value).split())
