@@ -1,0 +1,1 @@
+"""The protocols that turn one data set into one result."""

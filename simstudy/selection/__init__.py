@@ -1,0 +1,1 @@
+"""Choosing genes and classifying with them, on one training set."""

@@ -1,0 +1,43 @@
+"""The classifiers. Each imports what it needs when it runs, so listing them is quick."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from simstudy.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from simstudy.selection.scaled import Scaled
+
+
+class Rule(Protocol):
+    """A trained classifier."""
+
+    def predict(self, scaled: Floats) -> Ints:
+        """The class of each column of genes × samples."""
+
+
+class Classifier(NamedTuple):
+    meaning: str
+    # (data, SVM cost) -> the rule on all of its genes
+    train: Callable[[Scaled, float], Rule]
+    # (data, rows best first, ladder, SVM cost) -> predictions, sizes × held-out samples
+    curve: Callable[[Scaled, Ints, Ints, float], Ints]
+
+
+def _train_svm(data: Scaled, cost: float) -> Rule:
+    from simstudy.selection import svm
+
+    return svm.train(data, cost)
+
+
+def _svm_curve(data: Scaled, order: Ints, sizes: Ints, cost: float) -> Ints:
+    from simstudy.selection import svm
+
+    return svm.eliminate(data, sizes, cost, order).predictions
+
+
+CLASSIFIERS = {
+    "svm": Classifier("a linear soft-margin SVM", _train_svm, _svm_curve),
+}
