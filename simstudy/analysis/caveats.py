@@ -1,0 +1,89 @@
+"""What a reader must be told beside any table or figure of a cube."""
+
+from dataclasses import dataclass
+
+import xarray as xr
+
+from simstudy.analysis import design
+from simstudy.cube import FAILED, NOT_RUN, Label
+
+
+@dataclass(frozen=True)
+class Caveat:
+    brief: str  # for a row of a CSV file
+    text: str
+    # It holds at these levels of a dimension. With no dimension, it holds everywhere.
+    dimension: str = ""
+    levels: tuple[Label, ...] = ()
+
+
+def caveats(cube: xr.Dataset) -> list[Caveat]:
+    simulated = design.record(cube)["simulated"]
+    about_data = [_arrays(cube), _synthetic(cube)] if simulated else [_REAL_DATA]
+    found = [*about_data, _biased(cube), _unfinished(cube)]
+    return [caveat for caveat in found if caveat]
+
+
+def caveat_texts(cube: xr.Dataset) -> list[str]:
+    return [caveat.text for caveat in caveats(cube)]
+
+
+_REAL_DATA = Caveat(
+    "replicates only redraw splits: their spread says nothing of new samples",
+    "Real data: replicates only redraw the splits of the same samples, so their spread says "
+    "nothing of new samples.",
+)
+
+
+def _arrays(cube: xr.Dataset) -> Caveat | None:
+    if "arrays" not in design.setting_values(cube, "resample"):
+        return None
+    return Caveat(
+        "whole arrays resampled: errors far lower than a real study would see",
+        'With resample = "arrays", every sample, fresh ones too, reuses one of a few whole arrays, '
+        "so the errors are far lower than a real study would see.",
+        *_levels_with(cube, "resample", "arrays"),
+    )
+
+
+def _synthetic(cube: xr.Dataset) -> Caveat | None:
+    in_use = design.setting_values(cube, "noise")
+    for source in design.record(cube)["sources"]:
+        if source["synthetic"] and source["name"] in in_use:
+            return Caveat(
+                "synthetic noise bank",
+                f"The noise bank {source['name']} is synthetic: drawn from a model, not measured.",
+                *_levels_with(cube, "noise", source["name"]),
+            )
+    return None
+
+
+def _levels_with(cube: xr.Dataset, setting: str, value: str) -> tuple[str, tuple[Label, ...]]:
+    levels = design.level_values(cube, setting)
+    return setting, tuple(label for label in levels if levels[label] == value)
+
+
+def _biased(cube: xr.Dataset) -> Caveat | None:
+    estimators = design.labels(cube, "estimator") if design.is_curves(cube) else []
+    if not (biased := tuple(filter(design.is_biased, estimators))):
+        return None
+    return Caveat(
+        "biased estimator",
+        f"Biased: {', '.join(map(str, biased))}. The samples that are scored also helped to "
+        "choose the genes, so the error comes out too low.",
+        "estimator",
+        biased,
+    )
+
+
+def _unfinished(cube: xr.Dataset) -> Caveat | None:
+    if "status" not in cube:
+        return None
+    status = cube["status"].values
+    failed, not_run = (status == FAILED).sum(), (status == NOT_RUN).sum()
+    if not failed + not_run:
+        return None
+    counts = [f"{failed:,} failed"] * bool(failed) + [f"{not_run:,} not run"] * bool(not_run)
+    brief = f"of {status.size:,} results, {' and '.join(counts)}"
+    risk = ", which can bias a mean if the failures depend on the data" if failed else ""
+    return Caveat(brief, f"{brief.capitalize()}. They are left out{risk}.")

@@ -1,0 +1,119 @@
+"""Measures against one setting, coloured by a second and faceted by the rest."""
+
+import math
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from simstudy.analysis import design
+from simstudy.analysis.figures import levels, panels
+from simstudy.analysis.figures.canvas import GREY, MARKERS, Canvas, series_style
+from simstudy.analysis.figures.panels import Request
+from simstudy.arrays import Floats
+from simstudy.errors import InputError
+
+MOST_CATEGORIES = 24
+MOST_BARS = 16  # a line through more points gets a band, and a marker only now and then
+
+
+def draw(canvas: Canvas, request: Request) -> None:
+    cube = request.cube
+    found = request.estimates(default_count=6)
+    x, hue = _roles(request, found)
+    others = [dim for dim in panels.dimensions(found) if dim not in (x, hue)]
+    if request.measures is None and (count := math.prod(found.sizes[dim] for dim in others)) > 1:
+        found = found.isel(measure=slice(min(4, max(1, 12 // count))))
+    numeric = x not in ("", "f") and found[x].dtype.kind in "if"
+    band = x == "subset_size" or (numeric and found.sizes[x] > MOST_BARS)
+    canvas.notes.append(request.key(found, "Bands" if band else "Bars"))
+
+    if x and not numeric:
+        found = panels.thinned(canvas, found, x, MOST_CATEGORIES)
+    if hue:
+        found = panels.thinned(canvas, found, hue, len(MARKERS))
+    measures = design.labels(found, "measure")
+    facets = panels.places(canvas, found, others, max(1, panels.MOST_PANELS // len(measures)))
+    styles = _styles(canvas, found, hue, joined=bool(x) and levels.is_ordered(cube, x))
+
+    columns, grid = panels.grid(measures, facets)
+    width, height = panels.panel_size(columns)
+    if x and not numeric:
+        width = max(width, found.sizes[x] * levels.LEVEL_WIDTH)
+    by_measure = defaultdict(list)
+    for measure, facet, new_row in grid:
+        axes = canvas.panel((width, height), design.place_text(facet), new_row)
+        by_measure[measure].append(axes)
+        if new_row or len(facets) == 1:
+            levels.label_y(axes, request.measure_label(measure))
+        if x:
+            place = levels.number_axis if numeric else levels.category_axis
+            positions = place(axes, x, design.labels(found, x))
+        else:
+            positions = np.zeros(1)
+            axes.set_xticks([])
+        shown = found[["mean", "low", "high"]].sel({**facet, "measure": measure}).to_dataarray()
+        series = shown.transpose(*filter(None, [hue]), "variable", ...).values
+        for index, estimates in enumerate(series.reshape(len(styles), 3, -1)):
+            # Side by side where x is a category, so that intervals do not hide each other.
+            shift = 0 if numeric else (index - (len(styles) - 1) / 2) * min(0.12, 0.7 / len(styles))
+            draw_series(axes, positions + shift, estimates, styles[index], band)
+        if request.baseline:
+            axes.axhline(0, color=GREY, linewidth=0.6, zorder=1)
+    for group in by_measure.values():
+        share_y_from_zero(group)
+
+
+def _roles(request: Request, found: xr.Dataset) -> tuple[str, str]:
+    """The dimensions for x and for colour; empty where there is none left."""
+    if request.x and request.x == request.hue:
+        raise InputError(f"{request.x} cannot be both x and hue. Choose another for one of them.")
+    free = panels.by_level_count(found, taken=(request.x, request.hue))
+    free.sort(key=lambda dim: dim != "subset_size")
+    x = request.x or (free.pop(0) if free else "")
+    free.sort(key=lambda dim: (found.sizes[dim] == 1, dim != "estimator"))
+    return x, request.hue or (free[0] if free else "")
+
+
+def _styles(canvas: Canvas, found: xr.Dataset, hue: str, joined: bool) -> list[dict[str, Any]]:
+    """A style for each level of the hue, which also goes into the legend."""
+    line = "-" if joined else "none"
+    if not hue:
+        return [series_style(0, linestyle=line)]
+    labels = design.labels(found, hue)
+    styles = [series_style(index, linestyle=line) for index in range(len(labels))]
+    for style, label, text in zip(styles, labels, levels.level_labels(hue, labels), strict=True):
+        if hue == "estimator" and design.is_biased(label):
+            style.update(markerfacecolor="white", linestyle="--" if joined else line)
+        canvas.legend[Line2D([], [], **style)] = text
+    canvas.legend_title = levels.dimension_label(hue)
+    return styles
+
+
+def draw_series(
+    axes: Axes, x: Floats, estimates: Floats, style: dict[str, Any], band: bool
+) -> None:
+    """`estimates` holds the means, the lower ends and the upper ends."""
+    # A size that only other cells' ladders have is no break in this cell's curve.
+    kept = np.isfinite(estimates[0]) if band else slice(None)
+    x, (mean, low, high) = x[kept], estimates[:, kept]
+    if band:
+        axes.fill_between(x, low, high, color=style["color"], alpha=0.18, linewidth=0)
+    else:
+        axes.vlines(x, low, high, color=style["color"], linewidth=0.9)
+    axes.plot(x, mean, markevery=0.08 if len(x) > 2 * MOST_BARS else None, **style)
+
+
+def share_y_from_zero(group: list[Axes]) -> None:
+    """One scale that includes 0, so that small differences look small."""
+    ends = np.array([axes.dataLim.intervaly for axes in group])
+    ends = ends[np.isfinite(ends)]
+    low, high = ends.min(initial=0), ends.max(initial=0)
+    span = (high - low) or 1
+    for axes in group:
+        axes.set_ylim(low - 0.04 * span, low + 1.06 * span)
+        axes.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
+        axes.grid(axis="y", color="#e6e6e6", linewidth=0.5)

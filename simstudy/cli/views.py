@@ -1,0 +1,80 @@
+"""The arguments that `summary`, `plot` and `report` share: which part of which cube to show."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from simstudy.errors import InputError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def add_view_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("cube", metavar="CUBE", help="the .nc file of a sweep or a selection")
+    parser.add_argument(
+        "--measures",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help="the measures to show, such as error,genes",
+    )
+    parser.add_argument(
+        "--versus",
+        metavar="KEY=LEVEL",
+        help="show each other level minus this one, paired by replicate; for example f=-1",
+    )
+    parser.add_argument(
+        "--where",
+        action="append",
+        default=[],
+        metavar="KEY=LEVEL",
+        help="keep only this level; repeat it to keep several, or for other settings",
+    )
+
+
+def measures(args: argparse.Namespace) -> list[str] | None:
+    return None if args.measures is None else " ".join(args.measures).replace(",", " ").split()
+
+
+def versus(args: argparse.Namespace) -> dict[str, str] | None:
+    return None if args.versus is None else dict([_key_and_level("--versus", args.versus)])
+
+
+def output_path(args: argparse.Namespace, ending: str) -> Path:
+    """The file that `--out` names, or else one beside the cube."""
+    cube = Path(args.cube)
+    path = Path(args.out or cube.with_name(cube.stem + ending)).expanduser()
+    if path.resolve() == cube.expanduser().resolve():
+        raise InputError(f"writing {path} would destroy the cube. Name another file with --out.")
+    return path
+
+
+@contextmanager
+def chosen_part(args: argparse.Namespace) -> Iterator[xr.Dataset]:
+    """The cube as `--where` narrows it. Only the values that get used are read."""
+    from simstudy.cube import Label, opened
+
+    wanted = [_key_and_level("--where", text) for text in args.where]
+    with opened(args.cube) as cube:
+        from simstudy.analysis.design import find_level
+
+        try:
+            kept: dict[str, list[Label]] = {key: [] for key, _ in wanted}
+            for key, level in wanted:
+                if (label := find_level(cube, key, level)) not in kept[key]:
+                    kept[key].append(label)
+            yield cube.sel({key: some if some[1:] else some[0] for key, some in kept.items()})
+        except InputError as error:
+            raise InputError(f"{args.cube}: {error}") from error
+
+
+def _key_and_level(option: str, text: str) -> tuple[str, str]:
+    key, equals, level = text.partition("=")
+    if not equals:
+        raise InputError(f"{option} {text} names no level. Write KEY=LEVEL, such as f=-1.")
+    return key.strip(), level.strip()
