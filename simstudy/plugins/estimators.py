@@ -1,0 +1,39 @@
+"""scikit-learn estimators in the roles of selector and classifier."""
+
+from typing import Any
+
+
+def unfitted(estimator: Any, /, **keywords: Any) -> Any:
+    """A new model from an estimator or its class, with the keywords as its parameters."""
+    if isinstance(estimator, type):
+        return estimator(**keywords)
+
+    from sklearn.base import clone
+
+    return clone(estimator).set_params(**keywords)
+
+
+def select(estimator: Any, X: Any, y: Any, rng: Any, /, **keywords: Any) -> Any:
+    """The ranking, or the mask of genes, that an estimator arrives at."""
+    import numpy as np
+
+    # Weights can be compared between genes only on one scale.
+    varies = np.ptp(X, axis=0) > 0
+    scaled = (X - X.mean(axis=0)) * varies / np.where(varies, X.std(axis=0, ddof=1), 1)
+    model = unfitted(estimator, **keywords)
+    model.fit(scaled, y)
+    if hasattr(model, "steps"):
+        model = model[-1]
+
+    if hasattr(model, "order_"):
+        return model.order_
+    if hasattr(model, "get_support"):
+        return model.get_support()
+    if hasattr(model, "feature_importances_"):
+        return np.argsort(-model.feature_importances_, kind="stable")
+    if hasattr(model, "coef_"):
+        return np.argsort(-np.square(np.atleast_2d(model.coef_)).sum(axis=0), kind="stable")
+    raise TypeError(
+        f"{type(model).__name__} cannot select genes: once fitted, a selector must have order_, "
+        "get_support(), feature_importances_ or coef_"
+    )
