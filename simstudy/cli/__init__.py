@@ -8,6 +8,7 @@ import argparse
 import logging
 import os
 import shlex
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,11 @@ from importlib import import_module
 from simstudy.errors import InputError
 
 COMMANDS: list[str] = [
+    "sweep",
+    "replay",
+    "init",
+    "summary",
+    "plot",
     "datasets",
 ]
 
@@ -28,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = _parser().parse_args(words)
         args.command_line = shlex.join(["simstudy", *words])
-        with _messages_on_stderr():
+        with _messages_on_stderr(), _sigterm_as_ctrl_c():
             status: int = args.run(args)
         sys.stdout.flush()
     except InputError as error:
@@ -77,3 +83,13 @@ def _messages_on_stderr() -> Iterator[None]:
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
+
+
+@contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[None]:
+    """A batch system sends SIGTERM when a job's time is up. That deserves the same tidy end."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

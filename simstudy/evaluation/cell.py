@@ -1,0 +1,34 @@
+"""A cell of a study: one value for every setting."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from simstudy.data.settings import DataSettings
+from simstudy.evaluation.settings import ValidationSettings
+from simstudy.plugins import Plugin
+from simstudy.selection.settings import SelectionSettings
+from simstudy.settings import plain
+
+# A table counts by its contents, which are in its source's fingerprint, and not by its place.
+_TABLES = ("noise", "dataset", "labels", "groups")
+
+
+@dataclass(frozen=True)
+class Cell:
+    data: DataSettings
+    selection: SelectionSettings
+    validation: ValidationSettings
+
+    def identity(self) -> dict[str, Any] | None:
+        """The settings that decide this cell's results, in one normal form fit for JSON.
+
+        None if the results can never be reused, because a plug-in has no source to compare.
+        """
+        if any(plugin.fingerprint is None for plugin in self.selection.plugins):
+            return None
+        values = vars(self.data) | vars(self.selection) | vars(self.validation)
+        return {
+            name: {"plugin": value.fingerprint} if isinstance(value, Plugin) else plain(value)
+            for name, value in sorted(values.items())
+            if name not in _TABLES
+        }

@@ -1,0 +1,94 @@
+"""The levels of a swept setting, and their labels in the cube."""
+
+import os
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from simstudy.cube import Label
+from simstudy.errors import InputError
+from simstudy.scenario.draft import Given
+from simstudy.settings import is_list, is_number, shown
+
+
+@dataclass(frozen=True)
+class Level:
+    label: Label
+    value: Any  # in its normal form
+
+
+def count_levels(name: str, given: Given) -> int:
+    """How many levels a key of [sweep] has. Their values are not looked at."""
+    levels, start = given.value, f"{given.origin}: in [sweep], {name}"
+    if not (is_list(levels) or isinstance(levels, Mapping)) or _is_plugin_table(levels):
+        raise InputError(
+            f"{start} = {shown(levels)} is one value. Give a list of levels, {name} = [..., ...], "
+            "or a table that names them."
+        )
+    if len(levels) == 0:
+        raise InputError(f"{start} has no levels. Give at least one, or remove the key.")
+    return len(levels)
+
+
+def read_levels(name: str, given: Given) -> tuple[Level, ...]:
+    """The levels of a key that `count_levels` has passed."""
+    start = f"{given.origin}: in [sweep], {name}"
+    named = isinstance(given.value, Mapping)
+    written = list(given.value.values() if named else given.value)
+    values = [replace(given, value=item).read(name, f"in [sweep], {name} =") for item in written]
+
+    labels: list[Label]
+    if named:
+        labels = [str(key) for key in given.value]
+    elif all(map(is_number, written)):
+        as_number = int if all(hasattr(item, "__index__") for item in written) else float
+        labels = [as_number(item) for item in written]
+    else:
+        labels = [_label(item, value) for item, value in zip(written, values, strict=True)]
+
+    if twins := _first_repeat(values):
+        first, second = (shown(labels[place]) for place in twins)
+        which = first if first == second else f"{first} and {second} are the same"
+        raise InputError(f"{start} repeats a level: {which}. Remove one.")
+    if twins := _first_repeat(labels):
+        raise InputError(
+            f"{start} has two levels called {shown(labels[twins[0]])}. Name each, as in "
+            f"{name} = {{ first = ..., second = ... }}."
+        )
+    for label in labels:
+        if isinstance(label, str) and not (label.strip() and label.isprintable()):
+            raise InputError(f"{start} has a level called {label!r}. Give it a visible name.")
+    return tuple(map(Level, labels, values))
+
+
+def by_label(given: Given) -> dict[str, Any]:
+    """The levels as written, by the text that names them on the command line."""
+    if isinstance(given.value, Mapping):
+        return {str(key): item for key, item in given.value.items()}
+    return {_label(item): item for item in given.value} if is_list(given.value) else {}
+
+
+def _label(written: Any, value: Any = None) -> str:
+    if hasattr(value, "written"):  # a plug-in, or a table in memory
+        return str(value.name)
+    if isinstance(written, bool):
+        return str(written).lower()
+    if is_number(written):
+        return str(written).removesuffix(".0")
+    if is_list(written):
+        return "-".join(map(_label, written)) or "none"
+    if isinstance(written, os.PathLike):
+        return str(os.fspath(written))
+    return "none" if written is None else str(written)
+
+
+def _is_plugin_table(value: Any) -> bool:
+    return isinstance(value, Mapping) and "use" in value
+
+
+def _first_repeat(items: list[Any]) -> tuple[int, int] | None:
+    seen: dict[Hashable, int] = {}
+    for place, item in enumerate(items):
+        if seen.setdefault(item, place) != place:
+            return seen[item], place
+    return None

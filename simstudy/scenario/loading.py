@@ -1,0 +1,54 @@
+"""From a file, a shipped scenario's name or a dict to a checked Scenario."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from simstudy.scenario.checks import check_result_count, check_settings
+from simstudy.scenario.draft import Given, read_draft
+from simstudy.scenario.levels import count_levels, read_levels
+from simstudy.scenario.model import Scenario
+from simstudy.scenario.overrides import apply_override
+from simstudy.scenario.settings import HOMES, StudySettings
+
+
+def load_scenario(
+    scenario: str | os.PathLike[str] | Mapping[str, Any] | None = None,
+    overrides: Iterable[str] = (),
+    replicates: int | None = None,
+    folder: Path | None = None,
+) -> Scenario:
+    """Read a scenario and check all that can be checked without its data.
+
+    `overrides` are the KEY=VALUE of `--set`. `folder` is where the paths in a dict start.
+    """
+    overrides = tuple(overrides)
+    draft = read_draft(scenario, folder or Path())
+    for override in overrides:
+        apply_override(draft, override)
+    if replicates is not None:
+        draft.fixed["replicates"] = Given(replicates, Path(), draft.origin)
+
+    top = {name: given.read(name) for name, given in draft.fixed.items() if not HOMES[name]}
+    study = StudySettings(**top)
+    cells = math.prod(count_levels(name, given) for name, given in draft.swept.items())
+    check_result_count(draft.origin, cells, study.replicates)
+
+    loaded = Scenario(
+        name=draft.name,
+        origin=draft.origin,
+        text=draft.text,
+        overrides=overrides,
+        title=study.title or draft.name,
+        description=study.description,
+        seed=study.seed,
+        replicates=study.replicates,
+        per_gene=study.per_gene,
+        target_mcse=study.target_mcse or {},
+        fixed={name: given.read(name) for name, given in draft.fixed.items() if HOMES[name]},
+        levels={name: read_levels(name, given) for name, given in draft.swept.items()},
+    )
+    check_settings(loaded)
+    return loaded

@@ -1,0 +1,86 @@
+"""`--set KEY=VALUE`: changes to a scenario from the command line."""
+
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from simstudy.errors import InputError
+from simstudy.scenario.draft import TABLES, Draft, Given, check_key
+from simstudy.scenario.levels import by_label
+from simstudy.settings import listed, nearest
+
+# Settings whose value is the text as typed, even if TOML would see a date or a number in it.
+_VERBATIM = ("title", "description", "noise", "dataset", "labels", "label_column", "groups")
+# Settings whose value is a list, which may be typed as a,b without brackets or quotes.
+_LISTS = ("classes", "ignore", "estimators", "c_grid", "snr", "samples_per_class")
+
+
+def apply_override(draft: Draft, override: str) -> None:
+    key, equals, text = (part.strip() for part in override.partition("="))
+    origin = f"--set {override}"
+    if not (key and equals):
+        raise InputError(
+            f"{origin}: write KEY=VALUE, as in --set f=0.5 or --set sweep.f=[0.2,0.5]."
+        )
+    table, _, name = key.rpartition(".")
+    given = Given(_value(text), Path.cwd(), origin)
+
+    if table == "target_mcse":
+        earlier = draft.fixed[table].read(table) if table in draft.fixed else None
+        draft.fixed[table] = replace(given, value=(earlier or {}) | {name: given.value})
+        return
+    if table and table not in TABLES:
+        hint = nearest(table, TABLES) or " Give a setting's bare name, or sweep.NAME for levels."
+        raise InputError(f'{origin}: there is no table "{table}".{hint}')
+    check_key(name, table or None, origin)
+
+    if table == "sweep":
+        draft.swept[name] = _levels(given, text, draft.swept.get(name))
+        draft.fixed.pop(name, None)
+    else:
+        draft.fixed[name] = _one_value(name, given, text, draft.swept.pop(name, None))
+
+
+def _one_value(name: str, given: Given, text: str, swept: Given | None) -> Given:
+    if name in _VERBATIM and not isinstance(given.value, str | list):
+        given = replace(given, value=text)
+    if not isinstance(given.value, str):
+        return given
+    levels = by_label(swept) if swept else {}
+    if swept and given.value in levels:
+        return replace(swept, value=levels[given.value])
+    if name in _LISTS and given.value == text and ("," in text or text.startswith("[")):
+        return replace(given, value=_items(text))
+    if swept and isinstance(swept.value, dict) and levels:
+        try:
+            given.read(name)
+        except InputError as error:
+            raise InputError(f"{error} Or name a level: {listed(levels, 'or')}.") from error
+    return given
+
+
+def _levels(given: Given, text: str, swept: Given | None) -> Given:
+    items = given.value if isinstance(given.value, list | dict) else _items(text)
+    named = swept.value if swept and isinstance(swept.value, dict) else {}
+    if swept and isinstance(items, list):
+        picked = {item: named[item] for item in items if isinstance(item, str) and item in named}
+        if picked and len(picked) == len(items):
+            return replace(swept, value=picked)
+    return replace(given, value=items)
+
+
+def _items(text: str) -> list[Any]:
+    """A list whose quotes the shell has taken away: [genes,arrays], or genes,arrays."""
+    inside = text[1:-1] if text.startswith("[") and text.endswith("]") else text
+    return [_value(item.strip()) for item in inside.split(",")]
+
+
+def _value(text: str) -> Any:
+    """The text as a TOML value, or else as it is."""
+    try:
+        (value,) = tomllib.loads(f"value = {text}").values()
+    except (ValueError, RecursionError):
+        return text
+    # TOML would drop what follows a # as a comment.
+    return text if "#" in text and not isinstance(value, str | list | dict) else value

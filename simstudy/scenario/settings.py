@@ -1,0 +1,72 @@
+"""The settings at the top of a scenario file, and the table that every other setting belongs to."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from simstudy import limits
+from simstudy.data.settings import DataSettings
+from simstudy.evaluation.settings import ValidationSettings
+from simstudy.selection.settings import SelectionSettings
+from simstudy.settings import FLAG, TEXT, Kind, NotAllowed, Settings, is_number, optional, whole
+
+
+def _read_targets(value: Any, _: Path) -> dict[str, float] | None:
+    if not (isinstance(value, Mapping) and all(is_number(v) and v > 0 for v in value.values())):
+        raise NotAllowed
+    return {str(measure): float(target) for measure, target in value.items()} or None
+
+
+_TARGETS = Kind("a table of measures and positive numbers, like { error = 0.005 }", _read_targets)
+
+
+class StudySettings(Settings):
+    """What holds for the whole study."""
+
+    title: Annotated[str | None, optional(TEXT)] = Field(
+        default=None,
+        examples=["My study"],
+        description="Shown on figures and reports; the file's name if not set.",
+    )
+    description: Annotated[str | None, optional(TEXT)] = Field(
+        default=None,
+        examples=["Which method finds the true genes?"],
+        description="The study's question, shown in reports.",
+    )
+    seed: Annotated[int, Kind("a whole number, 0 or more", whole(0, 2**128).read)] = Field(
+        default=0, description="Fixes every random choice."
+    )
+    replicates: Annotated[int, whole(1, limits.RESULTS)] = Field(
+        default=100, description="How many times each cell is run, each time with new draws."
+    )
+    per_gene: Annotated[bool, FLAG] = Field(
+        default=True, description="Whether the cube holds the per-gene variables."
+    )
+    target_mcse: Annotated[dict[str, float] | None, optional(_TARGETS)] = Field(
+        default=None,
+        examples=[{"error": 0.005}],
+        description="Add rounds of 20 replicates until these Monte Carlo standard errors are met "
+        "in every cell, or replicates is reached.",
+    )
+
+
+SECTIONS: dict[str, type[Settings]] = {
+    "data": DataSettings,
+    "selection": SelectionSettings,
+    "validation": ValidationSettings,
+}
+# The table of each setting; "" for the top of the file.
+HOMES = dict.fromkeys(StudySettings.model_fields, "") | {
+    name: section for section, model in SECTIONS.items() for name in model.model_fields
+}
+# The protocol and its estimators decide which variables the cube has, so every cell shares them.
+SWEEPABLE = [
+    name for name, home in HOMES.items() if home and name not in ("protocol", "estimators")
+]
+
+
+def model_of(name: str) -> type[Settings]:
+    """The model that declares a setting."""
+    return SECTIONS.get(HOMES[name], StudySettings)

@@ -1,0 +1,89 @@
+"""The table `[selection]`: how genes are ranked, how many are kept, and what classifies."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from simstudy import limits
+from simstudy.plugins import Plugin, plugin_kind
+from simstudy.selection.classifiers import CLASSIFIERS
+from simstudy.selection.ladder import check_policy
+from simstudy.selection.selectors import SELECTORS
+from simstudy.selection.size_rules import SIZE_RULES
+from simstudy.settings import (
+    Kind,
+    NotAllowed,
+    Settings,
+    choice,
+    either,
+    is_number,
+    number,
+    several,
+    whole,
+)
+
+_GENE_COUNT = whole(1, limits.GENES)
+_COST = number("a number from 1e-9 to 1e9", lambda value: 1e-9 <= value <= 1e9)
+
+
+def _read_policy(value: Any, _: Path) -> int | float | str:
+    if not (isinstance(value, str) or is_number(value)):
+        raise NotAllowed
+    try:
+        return check_policy(value.strip().lower() if isinstance(value, str) else value)
+    except ValueError:
+        raise NotAllowed from None
+
+
+def _read_prefilter(value: Any, folder: Path) -> int | None:
+    if value is None or (isinstance(value, str) and value.strip().lower() == "all"):
+        return None
+    count: int = _GENE_COUNT.read(value, folder)
+    return count
+
+
+_POLICY = Kind(
+    'a negative whole number, a fraction between 0 and 1, 0, "sqrt", "annealing" or "auto"',
+    _read_policy,
+)
+_SIZE_RULE = either(choice(SIZE_RULES), _GENE_COUNT, plugin_kind("size_rule"))
+
+
+class SelectionSettings(Settings):
+    """The method under study."""
+
+    selector: Annotated[str | Plugin, either(choice(SELECTORS), plugin_kind("selector"))] = Field(
+        default="svm-rfe", description="What ranks the genes."
+    )
+    f: Annotated[int | float | str, _POLICY] = Field(
+        default=0.2,
+        description="How many of the remaining genes each step removes: -1 is one gene, 0.2 is a "
+        "fifth, and 0 goes down to the next power of two.",
+    )
+    C: Annotated[float, _COST] = Field(
+        default=1.0, description="The SVM's cost while genes are ranked and counted."
+    )
+    c_grid: Annotated[tuple[float, ...], several(_COST, f"a list, each {_COST.allowed}")] = Field(
+        default=tuple(2.0**power for power in range(-5, 6)),
+        description="The costs tried for the final classifier, if it is an SVM; [] keeps C.",
+    )
+    size_rule: Annotated[str | int | Plugin, _SIZE_RULE] = Field(
+        default="smallest",
+        description="How the number of genes is chosen from the inner errors. A number fixes it.",
+    )
+    prefilter: Annotated[int | None, Kind(f'{_GENE_COUNT.allowed}, or "all"', _read_prefilter)] = (
+        Field(
+            default=None,
+            examples=[100],
+            description="Keep this many genes, by F ratio, before the selector, inside every fit.",
+        )
+    )
+    classifier: Annotated[str | Plugin, either(choice(CLASSIFIERS), plugin_kind("classifier"))] = (
+        Field(default="svm", description="What predicts the class from the selected genes.")
+    )
+
+    @property
+    def plugins(self) -> tuple[Plugin, ...]:
+        methods = (self.selector, self.size_rule, self.classifier)
+        return tuple(method for method in methods if isinstance(method, Plugin))

@@ -1,0 +1,79 @@
+"""`simstudy init`, and the other texts that are written from the settings."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from simstudy.cli import main
+from simstudy.scenario.loading import load_scenario
+from simstudy.scenario.reference import refreshed, starter_text
+from simstudy.scenario.settings import HOMES, model_of
+from simstudy.scenario.shipped import shipped_scenarios
+
+PAGE = Path(__file__).parents[2] / "docs" / "scenarios.md"
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_bare_command_writes_a_scenario_that_resamples_by_genes(capsys):
+    assert main(["init"]) == 0
+    assert "simstudy sweep scenario.toml" in capsys.readouterr().out
+    assert {cell.data.resample for cell in load_scenario("scenario.toml").cells} == {"genes"}
+
+
+def test_the_starter_shows_every_setting_in_its_table_with_its_default():
+    Path("expression.csv").touch(), Path("samples.csv").touch()
+    document = tomllib.loads(
+        re.sub(r"(?m)^# (\w+ = \S+|\w+ = [\[{\"].*[]}\"])$", r"\1", starter_text())
+    )
+    for name, home in HOMES.items():
+        value = model_of(name).kind(name).parse(document.get(home, document)[name])
+        assert model_of(name).model_fields[name].default in (None, value)
+
+
+@pytest.mark.parametrize("name", shipped_scenarios())
+def test_a_copy_of_a_shipped_scenario_is_the_same_study(name):
+    for copy in ("new/one", "new/two.toml"):
+        assert main(["init", copy, "--from", name]) == 0
+        assert load_scenario(copy).cells == load_scenario(name).cells
+
+
+@pytest.mark.parametrize(
+    ("words", "part"),
+    [
+        (["mine"], "never overwrites"),
+        (["mine.toml/below"], "cannot write"),
+        (["folder/"], "cannot name a file"),
+        (["other", "--from", "tapir"], 'Did you mean "tapia"?'),
+    ],
+)
+def test_init_refuses_and_touches_nothing(words, part, capsys):
+    Path("mine.toml").write_text("my work")
+    assert main(["init", *words]) == 2
+    assert part in capsys.readouterr().err
+    assert [(file.name, file.read_text()) for file in Path().iterdir()] == [
+        ("mine.toml", "my work")
+    ]
+
+
+def test_the_reference_page_is_current():
+    page = PAGE.read_text(encoding="utf-8")
+    assert all(f"| `{name}` |" in page for name in HOMES)
+    assert page == refreshed(page), "run: python -m simstudy.scenario.reference docs/scenarios.md"
+
+
+def test_the_pages_examples_load():
+    page = PAGE.read_text(encoding="utf-8")
+    examples = re.findall(r"(?s)```toml\n(.*?)```", page)
+    overrides = re.findall(r"(?m)^\| `--set '?(.+?)'?` \|", page)
+    assert examples
+    assert overrides
+    for example in examples:
+        assert load_scenario(tomllib.loads(example)).shape
+    for override in overrides:
+        assert load_scenario("tapia", [override]).resolved() != load_scenario("tapia").resolved()
