@@ -8,6 +8,7 @@ import difflib
 import math
 import numbers
 import os
+import re
 import reprlib
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
@@ -38,7 +39,9 @@ class Kind:
         try:
             return self.read(value, folder)
         except NotAllowed as error:
-            raise ValueError(f"not allowed. Give {self.allowed}.{error}") from None
+            quoted = isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)?|true|false", value)
+            hint = " In quotes it is text." if quoted else error
+            raise ValueError(f"not allowed. Give {self.allowed}.{hint}") from None
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> CoreSchema:
         return core_schema.no_info_plain_validator_function(self.parse)
@@ -171,8 +174,10 @@ def is_list(value: Any) -> bool:
 
 def existing_file(path: str | os.PathLike[str], folder: Path, cure: str) -> Path:
     """The absolute path of a file, which is looked for from `folder`."""
-    file = Path(os.path.realpath(folder / os.path.expanduser(path)))  # noqa: PTH111
-    if not os.path.isfile(file):  # noqa: PTH113 (pathlib's versions raise on odd names)
+    given = folder / os.path.expanduser(path)  # noqa: PTH111 (pathlib's raise on odd names)
+    # A link keeps its own name, since the suffix tells the format.
+    file = Path(os.path.realpath(given.parent), given.name)
+    if not os.path.isfile(file):  # noqa: PTH113
         raise ValueError(f"there is no file {file}. {cure}")
     return file
 

@@ -107,12 +107,13 @@ class _Samples:
 
     def _noise(self, genes: Ints, samples: slice) -> Floats:
         bank, rows = self.population.bank, self.population.rows[genes]
+        table: Floats = bank.values[rows]
         if self.settings.resample == "arrays":
-            return bank.values[rows].take(self.arrays[samples], axis=1)
+            return table.take(self.arrays[samples], axis=1)
         if self.settings.resample == "genes":
-            return self._pick(bank.values[rows], genes, samples)
+            return self._pick(table, genes, samples)
         means = bank.means[rows, None]
-        centred = bank.values[rows] - means
+        centred = table - means
         own = means + math.sqrt(1 - self.settings.shared_variance) * centred
         mixed: Floats = self._pick(own, genes, samples) + centred @ self.weights[:, samples]
         return mixed
@@ -120,7 +121,7 @@ class _Samples:
     def _pick(self, table: Floats, genes: Ints, samples: slice) -> Floats:
         """For each gene and sample, one value from that gene's row of the table."""
         arrays = table.shape[1]
-        places = (self.picks.draw(genes, samples) * arrays).astype(np.intp)
+        places: Ints = (self.picks.draw(genes, samples) * arrays).astype(np.int64)
         places += np.arange(0, table.size, arrays)[:, None]
         return table.take(places)
 

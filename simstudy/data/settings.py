@@ -94,7 +94,7 @@ class DataSettings(Settings):
 
     noise: Annotated[str | Path | InMemory, _table([SYNTHETIC, *DATASETS])] = Field(
         default=SYNTHETIC,
-        description="The noise bank, genes × arrays. With class labels it is a pilot study, and "
+        description="The noise bank, genes by arrays. With class labels it is a pilot study, and "
         "each class's mean is subtracted.",
     )
     resample: Annotated[str, choice(["genes", "arrays", "correlated"])] = Field(
@@ -134,7 +134,8 @@ class DataSettings(Settings):
     dataset: Annotated[str | Path | InMemory | None, optional(_table(DATASETS))] = Field(
         default=None,
         examples=["expression.csv"],
-        description="Real data, in place of a simulation. Replicates then redraw only the splits.",
+        description="Real data, in place of a simulation and its settings. Replicates then redraw "
+        "only the splits.",
     )
     groups: Annotated[str | InMemory | None, optional(_GROUPS)] = Field(
         default=None,
@@ -166,7 +167,7 @@ class DataSettings(Settings):
     )
     transform: Annotated[str, choice(["auto", "none", "log2", "log-cpm"])] = Field(
         default="auto",
-        description='"log2" is log₂(x + 1), and "log-cpm" the same of counts per million. "auto" '
+        description='"log2" is log2(x + 1), and "log-cpm" the same of counts per million. "auto" '
         "takes a logarithm of values that look like raw intensities or counts.",
     )
     standardize_samples: Annotated[bool, FLAG] = Field(

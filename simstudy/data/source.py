@@ -215,7 +215,7 @@ def _real_data(table: _Table) -> RealData:
     groups = None if table.groups is None else _coded(table.groups)[1]
     design = [y.tolist(), None if groups is None else groups.tolist()]
     return RealData(
-        **table.common(np.require(table.values.T, requirements="CW"), design),
+        **table.common(np.require(table.values.T, requirements=["C", "W"]), design),
         gene_names=unique_names([str(name) for name in table.genes]),
         class_names=names,
         y=y,

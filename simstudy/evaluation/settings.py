@@ -11,7 +11,7 @@ from simstudy.settings import Settings, choice, number, several, whole
 _FOLDS = whole(2, 1_000_000)
 _ESTIMATOR = choice(ESTIMATORS)
 _ESTIMATORS = several(_ESTIMATOR, f"a list, each {_ESTIMATOR.allowed}", least=1, ordered=True)
-_FRACTION = number("a number from 0 up to, but not, 1", lambda value: 0 <= value < 1)
+_FRACTION = number("a number from 0 to below 1", lambda value: 0 <= value < 1)
 
 
 class ValidationSettings(Settings):

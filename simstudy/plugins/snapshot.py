@@ -47,7 +47,8 @@ class Snapshot:
     def of_module(cls, name: str, folder: Path) -> Self:
         """The snapshot of a module in `folder` or on Python's path."""
         snapshot = cls._settled(name, folder)
-        if name not in snapshot.modules and (file := getattr(snapshot.load(name), "__file__", 0)):
+        file = getattr(snapshot.load(name), "__file__", None)
+        if file and name not in snapshot.modules:
             # An installed module can be edited too, without a change of version.
             snapshot.libraries[name] = hashlib.sha256(Path(file).read_bytes()).hexdigest()
         return snapshot
@@ -223,6 +224,11 @@ class _Finder(importlib.abc.MetaPathFinder):
     def find_spec(self, fullname: str, path: Any, target: Any = None) -> ModuleSpec | None:
         package, _, name = fullname.partition(".")
         snapshot = self.snapshots.get(package)
+        if snapshot is None and package.startswith(_PREFIX):
+            raise ImportError(
+                "a cache on disk was made by an older version of this plug-in or of its imports. "
+                "Remove cache=True from its numba functions, or delete that cache."
+            )
         if snapshot is None or (module := snapshot.modules.get(name)) is None:
             return None
         if module.file and not module.file.endswith(".py"):  # compiled, so it runs from its file

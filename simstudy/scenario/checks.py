@@ -44,7 +44,8 @@ def load_sources(scenario: Scenario) -> dict[str, Source]:
     """Load each source once, by its `source_key`, and check every cell against its source."""
     from simstudy.data.source import load_source, source_key
     from simstudy.data.study import study_design
-    from simstudy.evaluation.protocols import check_cell, subset_sizes
+    from simstudy.evaluation.checks import check_cell
+    from simstudy.evaluation.protocols import subset_sizes
 
     sources: dict[str, Source] = {}
     keys = {data: source_key(data) for data in dict.fromkeys(cell.data for cell in scenario.cells)}

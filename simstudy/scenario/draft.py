@@ -17,6 +17,8 @@ from simstudy.settings import is_list, listed, nearest, shown
 
 TABLES = [*SECTIONS, "sweep"]
 
+log = logging.getLogger("simstudy")
+
 
 @dataclass(frozen=True)
 class Given:
@@ -115,6 +117,8 @@ def read_draft(scenario: Any, folder: Path) -> Draft:
     text = _read_text(file, origin)
     draft = Draft(file.stem, origin, text)
     draft.fill(_parse(text, origin), file.absolute().parent)
+    if not (draft.fixed or draft.swept):
+        log.warning("%s sets nothing, so every setting has its default.", origin)
     return draft
 
 
@@ -127,7 +131,7 @@ def _find(scenario: str, folder: Path) -> tuple[Path, str]:
     has_own = os.path.isfile(with_suffix)  # noqa: PTH113
     if scenario in shipped:
         if has_own and not with_suffix.samefile(shipped[scenario]):
-            logging.getLogger("simstudy").warning(
+            log.warning(
                 "this is the shipped scenario %s. For your own, give %s.toml.", scenario, scenario
             )
         return shipped[scenario], f"scenario {scenario}"
@@ -163,13 +167,14 @@ def _parse(text: str, origin: str) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         found = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(found[1]) - 1] if found else text.rstrip().split("\n")[-1]
+        line = line.replace("\t", " ").strip(" ")[:100]
+        quoted = "".join(char if char.isprintable() else f"<U+{ord(char):04X}>" for char in line)
         if re.match("Cannot (overwrite|declare)", str(error)):
             cure = "Give each key and each [table] once."
+        elif quoted != line:
+            cure = "Retype that line: it holds an invisible character, such as a no-break space."
         elif "\\" in line:
             cure = "Write paths with / in place of \\."
         else:
-            cure = (
-                'Write key = value, with text in "straight quotes", decimals as 0.5, lists in [ ].'
-            )
-        quoted = "".join(filter(str.isprintable, line.strip()[:100]))
+            cure = 'Write key = value, with text in "straight quotes" and decimals as in 0.5.'
         raise InputError(f"{origin} is not valid TOML: {error}, in `{quoted}`. {cure}") from error

@@ -10,7 +10,7 @@ from simstudy.scenario.checks import check_result_count, check_settings
 from simstudy.scenario.draft import Given, read_draft
 from simstudy.scenario.levels import count_levels, read_levels
 from simstudy.scenario.model import Scenario
-from simstudy.scenario.overrides import apply_override
+from simstudy.scenario.overrides import apply_overrides
 from simstudy.scenario.settings import HOMES, StudySettings
 
 
@@ -26,8 +26,7 @@ def load_scenario(
     """
     overrides = tuple(overrides)
     draft = read_draft(scenario, folder or Path())
-    for override in overrides:
-        apply_override(draft, override)
+    apply_overrides(draft, overrides)
     if replicates is not None:
         draft.fixed["replicates"] = Given(replicates, Path(), draft.origin)
 

@@ -1,6 +1,8 @@
 """`--set KEY=VALUE`: changes to a scenario from the command line."""
 
+import re
 import tomllib
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,15 @@ _VERBATIM = ("title", "description", "noise", "dataset", "labels", "label_column
 _LISTS = ("classes", "ignore", "estimators", "c_grid", "snr", "samples_per_class")
 
 
-def apply_override(draft: Draft, override: str) -> None:
+def apply_overrides(draft: Draft, overrides: Iterable[str]) -> None:
+    # A level can be named even after an earlier override has dropped its dimension.
+    levels: dict[str, Given] = {}
+    for override in overrides:
+        levels |= draft.swept
+        _apply(draft, override, levels)
+
+
+def _apply(draft: Draft, override: str, levels: dict[str, Given]) -> None:
     key, equals, text = (part.strip() for part in override.partition("="))
     origin = f"--set {override}"
     if not (key and equals):
@@ -36,10 +46,11 @@ def apply_override(draft: Draft, override: str) -> None:
     check_key(name, table or None, origin)
 
     if table == "sweep":
-        draft.swept[name] = _levels(given, text, draft.swept.get(name))
+        draft.swept[name] = _levels(given, text, levels.get(name))
         draft.fixed.pop(name, None)
     else:
-        draft.fixed[name] = _one_value(name, given, text, draft.swept.pop(name, None))
+        draft.fixed[name] = _one_value(name, given, text, levels.get(name))
+        draft.swept.pop(name, None)
 
 
 def _one_value(name: str, given: Given, text: str, swept: Given | None) -> Given:
@@ -78,6 +89,11 @@ def _items(text: str) -> list[Any]:
 
 def _value(text: str) -> Any:
     """The text as a TOML value, or else as it is."""
+    # TOML is strict about these, but Python and R users type True, FALSE and .5.
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if re.fullmatch(r"-?\.[0-9]+", text):
+        return float(text)
     try:
         (value,) = tomllib.loads(f"value = {text}").values()
     except (ValueError, RecursionError):

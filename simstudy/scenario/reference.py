@@ -22,7 +22,7 @@ _TOPICS: list[tuple[str, str, Iterable[str]]] = [
     ("", "The study", StudySettings.model_fields),
     ("data", "Simulated data", SIMULATION),
     ("data", "Real data", REAL),
-    ("data", "Reading a table, be it noise or real data", READING),
+    ("data", "Reading a table of noise or of real data", READING),
     ("selection", "The method", SECTIONS["selection"].model_fields),
     ("validation", "The estimate of error", SECTIONS["validation"].model_fields),
 ]
@@ -38,7 +38,7 @@ _OPENING = """\
 # A setting behind a # shows its default, or an example if it has none. Remove the # to change it.
 # To compare its values, list them under [sweep], at the end. Paths start at this file's folder.
 """
-_IN_FORCE = ("seed", "replicates", "resample", "samples_per_class", "total_genes", "true_genes")
+_IN_FORCE = ("seed", "replicates", "resample")
 _SWEPT = {"snr": {"low": [0.5, 1], "high": [2, 4]}, "f": [0.2, 0.5]}
 _SWEEP = """\
 [sweep]

@@ -87,3 +87,15 @@ class SelectionSettings(Settings):
     def plugins(self) -> tuple[Plugin, ...]:
         methods = (self.selector, self.size_rule, self.classifier)
         return tuple(method for method in methods if isinstance(method, Plugin))
+
+    @property
+    def tunes_cost(self) -> bool:
+        return self.classifier == "svm" and bool(self.c_grid)
+
+    @property
+    def has_inner_loop(self) -> bool:
+        return self.tunes_cost or not isinstance(self.size_rule, int)
+
+    def genes_ranked(self, genes: int) -> int:
+        """How many of a study's genes the prefilter leaves."""
+        return min(genes, self.prefilter or genes)

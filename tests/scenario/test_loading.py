@@ -49,8 +49,9 @@ def test_every_shipped_scenario_loads_and_opens_with_a_comment(name):
     assert scenario.title != name
 
 
-def test_an_empty_file_is_one_cell_of_defaults():
+def test_an_empty_file_is_one_cell_of_defaults(caplog):
     scenario = load_scenario(write("first try.toml"))
+    assert "sets nothing" in caplog.text
     assert (scenario.title, scenario.seed, scenario.replicates) == ("first try", 0, 100)
     assert (scenario.shape, scenario.where(0), len(scenario.cells)) == ((), {}, 1)
     identity = scenario.cells[0].identity()
@@ -193,6 +194,9 @@ def test_set_can_sweep_a_setting_that_the_file_fixes(levels):
         ("estimators=apparent,test", ["apparent", "test"]),
         ("ignore=[]", []),
         ("per_gene=false", False),
+        ("per_gene=FALSE", False),
+        ("C=.5", 0.5),
+        ("c_grid=[.5,1]", [0.5, 1]),
         ("title=2024-05-01", "2024-05-01"),
         ("title=1.10", "1.10"),
         ("title=a = b, c # d", "a = b, c # d"),
@@ -204,6 +208,15 @@ def test_set_reads_toml_or_text_or_a_levels_name(override, value):
     name = override.partition("=")[0].partition(".")[0]
     resolved = load_scenario("tapia", [override]).resolved()
     assert resolved.get(HOMES[name], resolved)[name] == value
+
+
+def test_a_linked_file_keeps_the_name_that_tells_its_format():
+    Path("bank.csv").symlink_to(write("blob"))
+    assert load_scenario({"data": {"noise": "bank.csv"}}).cells[0].data.noise.name == "bank.csv"
+
+
+def test_the_last_override_of_a_key_wins():
+    assert load_scenario("tapia", ["snr=low", "snr=high"]).values("snr") == [(2, 4)]
 
 
 def test_an_override_replaces_a_value_that_would_be_refused():
