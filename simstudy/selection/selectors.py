@@ -16,6 +16,7 @@ class Selector(NamedTuple):
     # (fit, ladder) -> every row of `fit.data`, best first
     rank: Callable[[Fit, Ints], Ints]
     recursive: bool = False  # whether the ranking depends on the ladder
+    needs_truth: bool = False
 
 
 def _svm_rfe(fit: Fit, sizes: Ints) -> Ints:

@@ -1,0 +1,102 @@
+"""Eight floats handled as one value, which LLVM maps onto the machine's vector registers.
+
+Rows here are often only 20 long. The compiler's own vectorized loops spend such a row on set-up
+and leftovers; rows padded to whole lanes have neither.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 8
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(name="simstudy_lanes")
+
+
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+register_model(_LanesType)(_LanesModel)
+_LANES = _LanesType()
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array_type, index_type = signature.args[:2]
+    array = context.make_array(array_type)(context, builder, arguments[0])
+    several = isinstance(index_type, types.BaseTuple)
+    index = cgutils.unpack_tuple(builder, arguments[1]) if several else [arguments[1]]
+    pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
+    return builder.bitcast(pointer, _VECTOR.as_pointer())
+
+
+def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
+    return builder.shuffle_vector(vector, vector, mask)
+
+
+def _load(_: Any, array: Any, index: Any) -> Any:
+    """The eight values from array[index] on. Nothing is checked."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=8, typ=_VECTOR)
+
+    return _LANES(array, index), generate
+
+
+def _store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+        return context.get_dummy_value()
+
+    return types.none(array, index, lanes), generate
+
+
+def _splat(_: Any, value: Any) -> Any:
+    """One value in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[0], ir.IntType(32)(0))
+        return _shuffle(builder, first, [0] * LANES)
+
+    return _LANES(types.float64), generate
+
+
+def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a · b + c."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        function_type = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+        name = f"llvm.fmuladd.v{LANES}f64"
+        function = cgutils.get_or_insert_function(builder.module, function_type, name)
+        return builder.call(function, arguments)
+
+    return _LANES(a, b, c), generate
+
+
+def _total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = arguments[0]
+        while (count := vector.type.count) > 1:
+            halves = list(range(count // 2)), list(range(count // 2, count))
+            vector = builder.fadd(*(_shuffle(builder, vector, half) for half in halves))
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return types.float64(lanes), generate
+
+
+load = intrinsic(_load)
+store = intrinsic(_store)
+splat = intrinsic(_splat)
+multiply_add = intrinsic(_multiply_add)
+total = intrinsic(_total)

@@ -1,0 +1,151 @@
+"""The one-versus-one SVMs of a training set, which share a Gram matrix. Two classes have one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.arrays import Floats, Ints
+from simstudy.engine.algebra import add_outer, add_products, clear, padded
+from simstudy.engine.compiling import allocating, inlined, kernel
+from simstudy.engine.solver import SIZE, STALE, Machine, remove_gene, solve
+
+# A decision this near to 0 goes to the first class. Decisions this close together mean w = 0.
+NEAR = 1e-7
+
+
+class Machines(NamedTuple):
+    """The fields of a Machine, with a first axis for those that each pair of classes has."""
+
+    gram: Floats
+    samples: int
+    side: Floats
+    beta: Floats
+    residual: Floats
+    basis: Ints
+    inverse: Floats
+    status: Ints
+    work: Floats
+    intercept: Floats
+    votes: Ints  # by class
+
+
+@allocating
+def new_machines(matrix: Floats, y: Ints) -> Machines:
+    """Machines at β = 0, in the order (0, 1), (0, 2) … (1, 2) …, with K yet to be built."""
+    genes, width = matrix.shape
+    samples, classes = len(y), 0
+    for label in y:
+        classes = max(classes, label + 1)
+    pairs = classes * (classes - 1) // 2
+    side = np.zeros((pairs, width))
+    pair = most = 0
+    for first in range(classes):
+        for second in range(first + 1, classes):
+            members = 0
+            for sample in range(samples):
+                if y[sample] == first or y[sample] == second:
+                    side[pair, sample] = 1.0 if y[sample] == second else -1.0
+                    members += 1
+            pair, most = pair + 1, max(most, members)
+    slots = padded(min(most, genes + 1) + 2)  # a basis, its border and a proposed sample
+    return Machines(
+        np.zeros((padded(samples), width)),
+        samples,
+        side,
+        np.zeros((pairs, width)),
+        np.zeros((pairs, width)),
+        np.zeros((pairs, slots), np.int64),
+        np.zeros((pairs * slots, slots)),
+        np.zeros((pairs, 2), np.int64),
+        np.zeros((3, max(slots, width))),
+        np.zeros(pairs),
+        np.zeros(classes, np.int64),
+    )
+
+
+@inlined
+def _machine(svms: Machines, pair: int) -> Machine:
+    slots = svms.basis.shape[1]
+    return Machine(
+        svms.gram,
+        svms.samples,
+        svms.side[pair],
+        svms.beta[pair],
+        svms.residual[pair],
+        svms.basis[pair],
+        svms.inverse[pair * slots : (pair + 1) * slots],
+        svms.status[pair],
+        svms.work,
+    )
+
+
+@kernel
+def build_gram(svms: Machines, matrix: Floats, genes: Ints) -> float:
+    """Make K that of these genes. Gives its largest entry."""
+    for row in range(len(svms.gram)):
+        clear(svms.gram[row], svms.gram.shape[1])
+    add_products(svms.gram, 1.0, matrix, genes)
+    for pair in range(len(svms.beta)):
+        svms.status[pair, STALE] = 1
+    largest = 0.0
+    for sample in range(svms.samples):
+        largest = max(largest, svms.gram[sample, sample])
+    if not largest < 1e150:
+        raise OverflowError("the values are too large to multiply: rescale them")
+    return largest
+
+
+@kernel
+def remove_genes(svms: Machines, matrix: Floats, genes: Ints) -> None:
+    if len(genes) == 1:
+        add_outer(svms.gram, -1.0, matrix[genes[0]], svms.samples, matrix.shape[1])
+    else:
+        add_products(svms.gram, -1.0, matrix, genes)
+    for pair in range(len(svms.beta)):
+        if 3 * (len(genes) - 1) > svms.status[pair, SIZE]:  # starting afresh is cheaper
+            svms.status[pair, STALE] = 1
+        else:
+            for gene in genes:
+                remove_gene(_machine(svms, pair), matrix[gene])
+
+
+@kernel
+def solve_all(svms: Machines, cost: float, largest: float) -> float:
+    """Gives the loosest tolerance that was needed."""
+    loosest = 0.0
+    for pair in range(len(svms.beta)):
+        svms.intercept[pair], tolerance = solve(_machine(svms, pair), cost, largest)
+        loosest = max(loosest, tolerance)
+    return loosest
+
+
+@kernel
+def vanished(svms: Machines, tolerance: float) -> bool:
+    """Whether w = 0 in every machine."""
+    for pair in range(len(svms.beta)):
+        low, high = np.inf, -np.inf
+        for sample in range(svms.samples):
+            if svms.side[pair, sample] != 0:
+                decision = svms.side[pair, sample] - svms.residual[pair, sample]
+                low, high = min(low, decision), max(high, decision)
+                if high - low > max(NEAR, tolerance):
+                    return False
+    return True
+
+
+@kernel
+def predict_held_out(svms: Machines, predictions: Ints) -> None:
+    """Vote on each sample after the training ones. Of classes that tie, the first wins."""
+    votes = svms.votes
+    for held_out in range(len(predictions)):
+        for label in range(len(votes)):
+            votes[label] = 0
+        pair = winner = 0
+        for first in range(len(votes)):
+            for second in range(first + 1, len(votes)):
+                decision = svms.intercept[pair] - svms.residual[pair, svms.samples + held_out]
+                votes[second if decision > NEAR else first] += 1
+                pair += 1
+            if votes[first] > votes[winner]:
+                winner = first
+        predictions[held_out] = winner

@@ -1,0 +1,139 @@
+"""Finding the genes of least weight without weighing them all.
+
+A gene's weight is |xᵀβ|, or its norm over the machines. Weighing every gene at every step would
+cost O(np²), so the lightest are kept in nested *tiers*, each a prefix of the live genes. A tier
+records an anchor β₀, and a floor that every gene just outside it then exceeded. Write β = cβ₀ + e.
+Those genes now weigh at least c·floor − ‖x‖‖e‖, and while that is more than the least weights
+within the tier they need not be looked at. The ranking is exact.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import types
+
+from simstudy.arrays import Floats, Ints
+from simstudy.engine.algebra import add_scaled, clear, dot
+from simstudy.engine.compiling import MATRIX, allocating, entry_point, kernel
+from simstudy.engine.sorting import break_ties, partition, sort_front, tied_up_to
+
+_DEPTH = 12
+_SMALLEST_TIER = 32  # times the number of genes that a step removes
+_ROUNDING = 1e-14  # of a weight, as a share of ‖x‖‖β‖
+
+
+class Tiers(NamedTuple):
+    genes: Ints  # those removed, worst first, and then the live ones
+    weights: Floats  # by position in `genes`
+    ends: Ints  # by tier; tier 0 is all the live genes
+    floors: Floats
+    anchors: Floats  # a row for each tier and machine, then a spare one
+
+
+@allocating
+def new_tiers(genes: Ints, beta: Floats) -> Tiers:
+    ends = np.zeros(_DEPTH, np.int64)
+    ends[0] = len(genes)
+    anchors = np.zeros((_DEPTH * len(beta) + 1, beta.shape[1]))
+    return Tiers(genes, np.zeros(len(genes)), ends, np.zeros(_DEPTH), anchors)
+
+
+@kernel
+def find_least(
+    tiers: Tiers,
+    depth: int,
+    start: int,
+    until: int,
+    matrix: Floats,
+    beta: Floats,
+    samples: int,
+    longest: float,
+) -> tuple[int, int]:
+    """Fill the positions from `start` to `until` with the live genes of least weight, in order.
+
+    `depth` is the innermost tier, and `longest` bounds ‖x‖. Gives the new depth, and the position
+    up to which the order is final.
+    """
+    genes, weights, ends = tiers.genes, tiers.weights, tiers.ends
+    square = 0.0
+    for pair in range(len(beta)):
+        square += dot(beta[pair], beta[pair], samples)
+    noise = _ROUNDING * longest * math.sqrt(square)
+
+    while ends[depth] < until:
+        depth -= 1
+    weighed = start
+    while True:
+        _weigh(tiers, weighed, ends[depth], matrix, beta, samples)
+        weighed = ends[depth]
+        sort_front(weights, genes, start, weighed, until)
+        heaviest = weights[until - 1]
+        limit, sound = tied_up_to(heaviest, 2 * noise), 0
+        while sound < depth and _bound(tiers, sound + 1, beta, samples, longest) > limit:
+            sound += 1
+        if sound == depth:
+            break
+        depth = sound
+
+    last_tie = break_ties(weights, genes, start, weighed, until, noise)
+    # Genes of no weight leave without changing w, so all of them are next, in this order.
+    final = last_tie if heaviest <= noise else until
+
+    while depth + 1 < _DEPTH and ends[depth] - last_tie > _SMALLEST_TIER * (until - start):
+        mean = 0.0
+        for position in range(last_tie, ends[depth]):
+            mean += weights[position]
+        floor = (heaviest + mean / (ends[depth] - last_tie)) / 2
+        depth += 1
+        ends[depth] = partition(weights, genes, last_tie, ends[depth - 1], floor)
+        tiers.floors[depth] = floor
+        for pair in range(len(beta)):
+            anchor = tiers.anchors[depth * len(beta) + pair]
+            clear(anchor, samples)
+            add_scaled(anchor, 1.0, beta[pair], samples)
+    return depth, final
+
+
+@kernel
+def _weigh(tiers: Tiers, start: int, stop: int, matrix: Floats, beta: Floats, samples: int) -> None:
+    genes, weights = tiers.genes, tiers.weights
+    if len(beta) == 1:
+        for position in range(start, stop):
+            weights[position] = abs(dot(matrix[genes[position]], beta[0], samples))
+        return
+    for position in range(start, stop):
+        square = 0.0
+        for pair in range(len(beta)):
+            square += dot(matrix[genes[position]], beta[pair], samples) ** 2
+        weights[position] = math.sqrt(square)
+
+
+@kernel
+def _bound(tiers: Tiers, tier: int, beta: Floats, samples: int, longest: float) -> float:
+    """The least that a gene just outside the tier can weigh now."""
+    pairs, error = len(beta), tiers.anchors[len(tiers.anchors) - 1]
+    along = square = 0.0
+    for pair in range(pairs):
+        anchor = tiers.anchors[tier * pairs + pair]
+        along += dot(anchor, beta[pair], samples)
+        square += dot(anchor, anchor, samples)
+    scale, distance = along / square, 0.0
+    for pair in range(pairs):
+        clear(error, samples)
+        add_scaled(error, 1.0, beta[pair], samples)
+        add_scaled(error, -scale, tiers.anchors[tier * pairs + pair], samples)
+        distance += dot(error, error, samples)
+    bound: float = scale * tiers.floors[tier] - longest * math.sqrt(distance)
+    return bound
+
+
+@entry_point(MATRIX, types.float64[:, ::1], types.int64, types.float64)
+def order_by_weight(matrix: Floats, directions: Floats, samples: int, longest: float) -> Ints:
+    """Every gene, lightest first, by the norm of its products with the (padded) directions."""
+    genes = np.zeros(len(matrix), np.int64)
+    for gene in range(len(genes)):
+        genes[gene] = gene
+    tiers, first = new_tiers(genes, directions), np.int64(0)
+    find_least(tiers, first, first, len(genes), matrix, directions, samples, longest)
+    return genes

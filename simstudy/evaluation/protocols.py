@@ -1,0 +1,45 @@
+"""What the runner asks of a protocol. Importing this loads no kernel."""
+
+from contextlib import nullcontext
+from functools import partial
+from importlib import import_module
+
+import numpy as np
+
+from simstudy.arrays import Ints
+from simstudy.data.source import Source
+from simstudy.data.study import draw_study, study_design
+from simstudy.evaluation.cell import Cell
+from simstudy.evaluation.curves import ESTIMATORS
+from simstudy.evaluation.result import Result
+from simstudy.plugins.isolation import seeded_globals
+from simstudy.seeds import stream
+from simstudy.selection.ladder import ladder
+
+# Raise this with any change to the code that alters a result: stored ones are then not reused.
+METHOD_VERSION = 1
+
+
+def prepare() -> None:
+    """Load the kernels, compiling them if this machine has not yet."""
+    import_module("simstudy.evaluation.nested")
+
+
+def subset_sizes(cell: Cell, source: Source) -> Ints:
+    """The sizes of an `error-curves` cell, ascending."""
+    genes = study_design(cell.data, source)[2]
+    return ladder(cell.selection.genes_ranked(genes), cell.selection.f)[::-1]
+
+
+def evaluate(cell: Cell, source: Source, seed: int, replicate: int) -> Result:
+    from simstudy.evaluation.nested import nested_cv
+    from simstudy.evaluation.trial import Trial
+
+    study = draw_study(cell.data, source, seed, replicate)
+    streams = partial(stream, seed, replicate)
+    with seeded_globals(streams("global generators")) if cell.selection.plugins else nullcontext():
+        if cell.validation.protocol == "nested-cv":
+            return nested_cv(study, cell, streams)
+        trial = Trial(study, cell, streams)
+        errors = [ESTIMATORS[name].estimate(trial)[::-1] for name in cell.validation.estimators]
+        return Result({"error": np.array(errors)})

@@ -1,0 +1,87 @@
+"""Calling plug-ins. They get copies to work on, and what they return is checked."""
+
+import reprlib
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simstudy.arrays import Bools, Floats, Ints
+from simstudy.plugins import Plugin
+from simstudy.selection.classifiers import Classifier
+from simstudy.selection.ladder import Policy
+from simstudy.selection.scaled import Scaled
+
+
+class InvalidAnswer(ValueError):
+    def __init__(self, kind: str, plugin: Plugin, answer: Any, expected: str) -> None:
+        shown = reprlib.repr(answer.tolist() if isinstance(answer, np.ndarray) else answer)
+        if shape := getattr(answer, "shape", None):
+            shown += f" (shape {shape})"
+        super().__init__(f"the {kind} {plugin.name} gave {shown}, but must give {expected}")
+
+
+def _as_array(answer: Any) -> Any:
+    try:
+        return np.array(answer)
+    except ValueError:  # ragged
+        return np.array(None)
+
+
+def rank(plugin: Plugin, values: Floats, y: Ints, rng: np.random.Generator) -> Ints | Bools:
+    """An order or a mask, from `values` (genes × samples), which the plug-in may overwrite."""
+    answer = plugin(values.T, y.copy(), rng)
+    array, genes = _as_array(answer), len(values)
+    if array.shape == (genes,):
+        if array.dtype == bool:
+            return np.asarray(array, dtype=np.bool_)
+        if array.dtype.kind in "iu" and np.array_equal(np.sort(array), np.arange(genes)):
+            return np.asarray(array, dtype=np.int64)
+    expected = (
+        f"each whole number from 0 to {genes - 1} once, best gene first (such as "
+        f"numpy.argsort(-scores)), or a boolean mask of length {genes}"
+    )
+    raise InvalidAnswer("selector", plugin, answer, expected)
+
+
+def choose_size(plugin: Plugin, sizes: Ints, errors: Floats, f: Policy) -> int:
+    answer = plugin(sizes.copy(), errors, f)
+    if isinstance(answer, Real) and not isinstance(answer, bool) and float(answer) in sizes:
+        return int(float(answer))
+    expected = f"one of the sizes {reprlib.repr(sizes.tolist())}"
+    raise InvalidAnswer("size rule", plugin, answer, expected)
+
+
+class _FittedModel(NamedTuple):
+    plugin: Plugin
+    model: Any
+    classes: int
+
+    def predict(self, scaled: Floats) -> Ints:
+        samples = scaled.shape[1]
+        if samples == 0:
+            return np.empty(0, np.int64)
+        answer = self.model.predict(scaled.T.copy())
+        array = _as_array(answer)
+        if array.shape != (samples,) or not np.isin(array, np.arange(self.classes)).all():
+            expected = f"a class from 0 to {self.classes - 1} for each of {samples} samples"
+            raise InvalidAnswer("classifier", self.plugin, answer, expected)
+        return np.asarray(array, dtype=np.int64)
+
+
+def classifier(plugin: Plugin) -> Classifier:
+    def train(data: Scaled, cost: float) -> _FittedModel:
+        from sklearn.base import clone
+
+        model = plugin()
+        if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
+            raise InvalidAnswer("classifier", plugin, model, "an unfitted scikit-learn classifier")
+        model = clone(model, safe=False)  # the plug-in may hand out one object again and again
+        model.fit(data.training_values.T.copy(), data.y.copy())
+        return _FittedModel(plugin, model, int(data.y.max()) + 1)
+
+    def curve(data: Scaled, order: Ints, sizes: Ints, cost: float) -> Ints:
+        tops = (data.take(order[:size]) for size in sizes)
+        return np.array([train(top, cost).predict(top.held_out_values) for top in tops])
+
+    return Classifier(plugin.name, train, curve)
