@@ -1,0 +1,23 @@
+"""The data and folds that simstudy uses for one result, in the form that `plain_protocol` takes."""
+
+import numpy as np
+
+from simstudy.data.study import FRESH_SAMPLES, draw_study
+from simstudy.seeds import stream
+from simstudy.selection.splits import Design
+
+
+def inputs_of(cell, source, seed, replicate):
+    """Keywords for `plain_protocol.nested_cv`."""
+    study = draw_study(cell.data, source, seed, replicate)
+    design, validation, folds = Design(study.y, study.groups), cell.validation, []
+    rng = stream(seed, replicate, "outer folds")
+    for number, outer in enumerate(design.folds(np.arange(len(study.y)), validation.folds, rng)):
+        rng = stream(seed, replicate, f"outer fold {number}: inner folds")
+        inner = design.folds(outer.train, validation.inner_folds, rng)
+        folds.append((outer.train, outer.held_out, [(s.train, s.held_out) for s in inner]))
+    inputs = {"X": study.values.T.copy(), "y": study.y, "folds": folds, "f": cell.selection.f}
+    if study.fresh is not None:
+        values, y = study.fresh(np.arange(len(study.values)), slice(0, FRESH_SAMPLES))
+        inputs["fresh"] = values.T.copy(), y
+    return inputs
