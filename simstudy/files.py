@@ -3,6 +3,7 @@
 import itertools
 import os
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +19,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """
     check_writable(path)
     target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".partial-{os.urandom(4).hex()}{Path(path).suffix}")
+    temporary = target.with_name(f"{_partial(target)}{os.urandom(4).hex()}{Path(path).suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -30,6 +31,17 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             temporary.unlink(missing_ok=True)
     except OSError as error:
         raise cannot_write(path, error.strerror or str(error)) from error
+
+
+def remove_partial(path: Path) -> None:
+    """Remove what killed processes left while `replacing` this path. No other may be writing it."""
+    target = Path(os.path.realpath(path))
+    for leftover in target.parent.glob(f"{_partial(target)}*"):
+        leftover.unlink()
+
+
+def _partial(target: Path) -> str:
+    return f".partial-{zlib.crc32(os.fsencode(target.name)):08x}-"
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
@@ -45,7 +57,9 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 
 def cannot_write(path: str | os.PathLike[str], reason: str) -> InputError:
-    return InputError(f"cannot write {path}: {reason}. Choose a path that is writable and has room.")
+    return InputError(
+        f"cannot write {path}: {reason}. Choose a path that is writable and has room."
+    )
 
 
 def next_free(path: Path) -> Path:

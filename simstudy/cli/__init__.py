@@ -1,7 +1,7 @@
 """The command line.
 
 Each command is a module here with `add_arguments(parser)` and `run(args)`, which returns the exit
-status. Its docstring is its help. It imports numerical libraries inside `run`, so `--help` is quick.
+status. Its docstring is its help. It imports numerical libraries in `run`, so `--help` is quick.
 """
 
 import argparse
@@ -22,6 +22,7 @@ COMMANDS: list[str] = [
     "init",
     "summary",
     "plot",
+    "report",
     "datasets",
 ]
 

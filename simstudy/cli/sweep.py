@@ -1,0 +1,168 @@
+"""Run a scenario: write its cube and figure, and print the summary."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from simstudy.cli import INTERRUPTED, SOME_FAILED
+
+if TYPE_CHECKING:
+    from simstudy.runner.output import Output
+    from simstudy.runner.plan import Plan
+    from simstudy.runner.sweep import Run
+
+log = logging.getLogger("simstudy")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "scenario",
+        nargs="?",
+        default="tapia",
+        metavar="SCENARIO",
+        help="a scenario file, or the name of a shipped scenario (default: tapia)",
+    )
+    add("--out", metavar="FILE", help="where the cube goes (default: results/NAME.nc)")
+    add("--replicates", type=int, metavar="N", help="replicates of each cell")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a setting, as in snr=high, f=0.5 or 'sweep.f=[0.2,0.5]'; may be repeated",
+    )
+    add("--jobs", type=int, metavar="N", help="local workers (default: every usable core)")
+    add("--scheduler", metavar="ADDRESS", help="compute on the Dask cluster at this address")
+    add("--dry-run", action="store_true", help="estimate the work, time and size; write nothing")
+    add("--fresh", action="store_true", help="reuse nothing from the journal")
+    add(
+        "--overwrite",
+        action="store_true",
+        help="keep no copy of the old cube, even if it holds results that the new one lacks",
+    )
+    add("--no-plot", action="store_true", help="draw no figure")
+    add("--quiet", action="store_true", help="show no progress bar")
+
+
+def run(args: argparse.Namespace) -> int:
+    from simstudy.scenario.loading import load_scenario
+
+    scenario = load_scenario(args.scenario, args.set, args.replicates)
+
+    from simstudy.files import check_writable
+    from simstudy.runner.output import Output
+    from simstudy.runner.plan import make_plan
+    from simstudy.runner.sweep import check_workers, run_plan
+    from simstudy.runner.wording import plan_text
+    from simstudy.scenario.checks import load_sources
+
+    check_workers(args.jobs, args.scheduler)
+    output = Output.checked(
+        Path("results", f"{scenario.name}.nc") if args.out is None else args.out
+    )
+    if not args.no_plot:
+        check_writable(output.figure)
+    plan = make_plan(scenario, load_sources(scenario))
+    if args.dry_run:
+        print(plan_text(plan), flush=True)
+        print(_dry_run(plan, output, args))
+        return 0
+
+    log.info("%s", plan_text(plan))
+    ended = run_plan(
+        plan,
+        output,
+        args.jobs,
+        client=args.scheduler,
+        fresh=args.fresh,
+        overwrite=args.overwrite,
+        progress=not args.quiet,
+        command=args.command_line,
+    )
+    if ended.interrupted:
+        _report_interruption(ended, plan, output, args.fresh)
+    else:
+        _report(ended, plan, output, plot=not args.no_plot)
+    log.info("%s", ended.tally)
+    return INTERRUPTED if ended.interrupted else SOME_FAILED if ended.failures else 0
+
+
+def _report(ended: Run, plan: Plan, output: Output, plot: bool) -> None:
+    from simstudy.runner.wording import failure_text, miss_text
+
+    written = str(output.cube)
+    if ended.tally.computed or ended.tally.reused:
+        from simstudy.analysis.tables import summary_text
+
+        if plot:
+            from simstudy.analysis.figures import save_figure
+
+            save_figure(ended.cube, output.figure)
+            written += f" and {output.figure}"
+        print(summary_text(ended.cube).rstrip("\n"), flush=True)
+    log.info("Wrote %s.", written)
+    if ended.misses:
+        log.warning("%s", miss_text(ended.misses, plan.scenario.replicates))
+    elif ended.misses is not None:
+        log.info("Every cell met target_mcse with %d replicates.", ended.cube.sizes["replicate"])
+    if ended.failures:
+        log.warning("%s", failure_text(ended.failures, output.cube))
+
+
+def _report_interruption(ended: Run, plan: Plan, output: Output, fresh: bool) -> None:
+    cube = "holds what was finished" if ended.saved else "is as it was"
+    log.info("Interrupted. %s %s.", output.cube, cube)
+    if any(plan.keys):
+        again = "the command without --fresh" if fresh else "the same command"
+        log.info("Run %s to go on from the results in %s.", again, output.journal)
+
+
+def _dry_run(plan: Plan, output: Output, args: argparse.Namespace) -> str:
+    from tqdm import tqdm
+
+    from simstudy.runner.estimate import LONGEST_WAIT, estimate
+    from simstudy.runner.wording import counted
+    from simstudy.runner.workers import usable_cores
+
+    found = estimate(plan, output, args.fresh)
+    bounded = bool(plan.scenario.target_mcse and found.compute)
+    workers = 1 if args.scheduler else min(args.jobs or usable_cores(), max(found.compute, 1))
+    if not found.compute:
+        time = "nothing to compute"
+    elif found.seconds is None:
+        why = (
+            "no trial succeeded"
+            if found.failed_trials
+            else f"a result takes over {LONGEST_WAIT:g} s"
+        )
+        time = f"unknown, since {why}"
+    else:
+        time = (
+            f"{'at most' if bounded else 'about'} {_duration(found.seconds / workers)} "
+            f"with {counted(workers, 'worker')} on this machine"
+        )
+        if found.untimed_cells:
+            time += f", taking {counted(found.untimed_cells, 'untimed cell')} to be average"
+    if found.failed_trials:
+        log.warning("A trial result failed in %s.", counted(found.failed_trials, "cell"))
+    size = tqdm.format_sizeof(found.cube_bytes, "B")
+    return (
+        f"Results: {'up to ' * bounded}{found.compute} to compute, {found.reuse} to reuse\n"
+        f"Time:    {time}\n"
+        f"Cube:    {output.cube}, {size} before compression"
+    )
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return (
+                f"{seconds / length:.0f} {unit}"
+                if seconds >= 10 * length
+                else f"{seconds / length:.1f} {unit}"
+            )
+    return f"{max(seconds, 1):.0f} s"

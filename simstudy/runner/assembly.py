@@ -1,0 +1,119 @@
+"""From the filled arrays to the labelled cube, with the record of how it was made."""
+
+import json
+import platform
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from simstudy.cube import DONE, FAILED, FORMAT_VERSION, NOT_RUN, Failure, failures_attribute
+from simstudy.evaluation import protocols
+from simstudy.runner.plan import Plan
+from simstudy.runner.precision import Miss
+from simstudy.runner.results import Results
+from simstudy.settings import plain
+
+LONG_NAMES = {
+    "status": f"{DONE} done, {FAILED} failed, {NOT_RUN} not run",
+    "seconds": "compute time in seconds",
+}
+_LIBRARIES = ("simstudy", "numpy", "scipy", "numba", "scikit-learn", "xarray")
+
+
+def assemble(results: Results, provenance: dict[str, Any]) -> xr.Dataset:
+    """The cube of closed results. It shares their memory."""
+    plan, scenario = results.plan, results.plan.scenario
+    dims = (*scenario.dimensions, "replicate")
+    coords = {name: _axis(name, np.array(labels)) for name, labels in scenario.dimensions.items()}
+    coords["replicate"] = _axis("replicate", np.arange(results.status.shape[1]))
+    if len(results.subset_sizes):
+        coords["estimator"] = _axis("estimator", np.array(scenario.estimators))
+        coords["subset_size"] = _axis("subset_size", results.subset_sizes, "number of genes")
+    if any(array.ndim == 3 for array in results.values.values()):
+        coords["gene"] = _gene_axis(plan)
+
+    long_names = {name: measure.long_name for name, measure in plan.measures.items()} | LONG_NAMES
+    arrays = results.values | {"status": results.status}
+    last_dims = {2: (), 3: ("gene",), 4: ("estimator", "subset_size")}
+    variables = {
+        name: (
+            dims + last_dims[array.ndim],
+            array.reshape(*scenario.shape, *array.shape[1:]),
+            {"long_name": long_name},
+        )
+        for name, long_name in long_names.items()
+        if (array := arrays.get(name)) is not None
+    }
+    attrs = {
+        "title": scenario.title,
+        "format_version": FORMAT_VERSION,
+        "provenance": json.dumps(provenance),
+    }
+    if failed := failures(results):
+        attrs["failures"] = failures_attribute(failed)
+    return xr.Dataset(variables, coords, attrs)
+
+
+def failures(results: Results) -> list[Failure]:
+    return [
+        Failure(results.plan.scenario.where(index) | {"replicate": replicate}, text)
+        for (index, replicate), text in sorted(results.tracebacks.items())
+        if results.status[index, replicate] == FAILED
+    ]
+
+
+def describe_run(
+    results: Results, misses: list[Miss] | None, folder: Path | None, command: str | None
+) -> dict[str, Any]:
+    """The provenance. Its paths are relative to `folder`, the cube's, so that both can move."""
+    plan, scenario = results.plan, results.plan.scenario
+    precision = {"replicates": results.status.shape[1], "missed": list(map(asdict, misses or []))}
+    return {
+        "name": scenario.name,
+        "command": command,
+        "date": datetime.now(UTC).isoformat(timespec="seconds"),
+        "method_version": protocols.METHOD_VERSION,
+        "versions": {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+        "simulated": scenario.simulated,
+        "text": scenario.text,
+        "overrides": list(scenario.overrides),
+        "scenario": scenario.resolved(folder),
+        "levels": {
+            name: [{"label": level.label, "value": plain(level.value, folder)} for level in levels]
+            for name, levels in scenario.levels.items()
+        },
+        "sources": [
+            {
+                "name": source.name,
+                "description": source.describe(),
+                "synthetic": source.synthetic,
+                "transform": source.transform,
+                "hashes": {
+                    plain(Path(file), folder) if Path(file).is_absolute() else file: digest
+                    for file, digest in source.hashes.items()
+                },
+                "notes": list(source.notes),
+                "class_names": list(source.class_names),
+            }
+            for source in plan.sources.values()
+        ],
+        "target_mcse": None if misses is None else precision,
+        "cells": plan.keys,
+    }
+
+
+def _axis(name: str, labels: Any, long_name: str | None = None) -> tuple[str, Any, dict[str, str]]:
+    return name, labels, {"long_name": long_name or name}
+
+
+def _gene_axis(plan: Plan) -> tuple[str, Any, dict[str, str]]:
+    names, *others = {source.gene_names for source in plan.sources.values()}
+    if names and not others:
+        # As objects: fixed-width text would give every gene the room of the longest name.
+        return _axis("gene", np.array(names, dtype=object))
+    return _axis("gene", np.arange(plan.gene_count), "position of the gene")

@@ -1,0 +1,93 @@
+"""A dry run: what a sweep would do and cost. It writes nothing."""
+
+import time
+from contextlib import closing, nullcontext
+from dataclasses import dataclass
+
+import numpy as np
+
+from simstudy.cube import DONE
+from simstudy.runner import journal as journals
+from simstudy.runner.filling import restore
+from simstudy.runner.output import Output
+from simstudy.runner.plan import Plan
+from simstudy.runner.precision import Rounds
+from simstudy.runner.results import Results
+from simstudy.runner.schedule import Costs
+from simstudy.runner.tasks import Answer, Task, unpack
+from simstudy.runner.workers import LocalWorkers
+
+# Trials stop after the first of these, or after the second if none has ended by then.
+TRIAL_SECONDS, LONGEST_WAIT = 3.0, 15.0
+_TRIALS_A_CELL = 3
+_FILE_OVERHEAD = 50_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    compute: int
+    reuse: int
+    seconds: float | None  # on one core; None if no trial ended well
+    untimed_cells: int  # these count as average ones
+    failed_trials: int
+    cube_bytes: int  # before compression
+
+
+def estimate(plan: Plan, output: Output, fresh: bool) -> Estimate:
+    results, costs = Results(plan), Costs(len(plan.recipes))
+    replicates = plan.scenario.replicates
+    with nullcontext() if fresh else journals.reading(output.journal) as journal:
+        if journal:
+            replicates = _restore_all(results, journal, costs)
+    left = (results.status[:, :replicates] != DONE).sum(axis=1)
+
+    def untimed() -> list[int]:
+        return [int(index) for index in np.flatnonzero(left) if costs.of(index) is None]
+
+    failed = _time_trials(plan, untimed(), costs) if untimed() else 0
+    arrays = [results.status, *results.values.values()]
+    return Estimate(
+        compute=int(left.sum()),
+        reuse=len(left) * replicates - int(left.sum()),
+        seconds=costs.total(left),
+        untimed_cells=len(untimed()),
+        failed_trials=failed,
+        cube_bytes=sum(array[:, :replicates].nbytes for array in arrays) + _FILE_OVERHEAD,
+    )
+
+
+def _restore_all(results: Results, journal: journals.Journal, costs: Costs) -> int:
+    """Returns the most replicates that the sweep can come to."""
+    rounds, most = Rounds(results), results.status.shape[1]
+    for replicates in rounds:
+        restore(results, journal, replicates, costs)
+        if (results.status[:, replicates.start : replicates.stop] != DONE).any():
+            restore(results, journal, range(replicates.stop, most), costs)
+            return most
+    return rounds.stop
+
+
+def _time_trials(plan: Plan, cells: list[int], costs: Costs) -> int:
+    """Time a few results in a process that can be stopped. Returns how many cells failed."""
+    # Shuffled, so that the cells which there is time for stand for all.
+    order = np.random.default_rng(0).permutation(cells).tolist()
+    passes = min(_TRIALS_A_CELL, plan.scenario.replicates)
+    trials = ((index, replicate) for replicate in range(passes) for index in order)
+    timings: dict[int, list[float]] = {}
+    failed = set()
+    with closing(LocalWorkers(plan.sources, processes=1, here=False)) as workers:
+        deadline = None
+        for index, replicate in trials:
+            workers.submit(Task(index, plan.recipes[index], [replicate]))
+            ended = workers.wait(max(deadline - time.monotonic(), 0) if deadline else LONGEST_WAIT)
+            if ended is None:
+                break
+            deadline = deadline or time.monotonic() + TRIAL_SECONDS
+            if isinstance(answer := ended[1], Answer) and answer.records:
+                (record,) = unpack(plan.recipes[index], [answer.records[replicate]])
+                timings.setdefault(index, []).append(record["seconds"])
+            else:
+                failed.add(index)
+    for index, seconds in timings.items():
+        costs.observe(index, np.median(seconds, keepdims=True))  # the first may include imports
+    return len(failed)

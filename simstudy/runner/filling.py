@@ -1,0 +1,134 @@
+"""The main loop: take what the journal has, hand the rest to workers, and record their answers."""
+
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property
+
+import numpy as np
+
+from simstudy.cube import DONE
+from simstudy.runner.journal import Journal
+from simstudy.runner.precision import Rounds
+from simstudy.runner.progress import Progress
+from simstudy.runner.results import Results
+from simstudy.runner.schedule import Costs, Schedule
+from simstudy.runner.tasks import Answer, Task
+from simstudy.runner.workers import Death, Workers
+
+log = logging.getLogger("simstudy")
+
+_READ_BYTES = 2**20
+_WAIT_SECONDS = 0.2
+
+
+def restore(results: Results, journal: Journal, replicates: range, costs: Costs) -> None:
+    """Take these replicates of every cell from the journal, as far as it has them."""
+    plan, damaged = results.plan, journal.damaged_results
+    for index, key in enumerate(plan.keys):
+        if key is not None:
+            batch = max(1, _READ_BYTES // plan.recipes[index].record.itemsize)
+            for records in journal.read(key, replicates, batch):
+                results.store(index, records, reused=True)
+                costs.observe(index, results.values["seconds"][index, list(records)])
+    if damaged := journal.damaged_results - damaged:
+        log.warning("%d of the journal's results are damaged, and will be computed again.", damaged)
+
+
+class Filling:
+    """One run of a plan. `start_workers(count of results)` is called only if there is work."""
+
+    def __init__(
+        self,
+        results: Results,
+        journal: Journal | None,
+        start_workers: Callable[[int], Workers],
+        fresh: bool,
+        progress: bool,
+    ) -> None:
+        self._results, self._plan, self._journal = results, results.plan, journal
+        self._start_workers, self._fresh, self._show_progress = start_workers, fresh, progress
+        cells, replicates = results.status.shape
+        self._costs = Costs(cells)
+        self._schedule = Schedule(self._plan, self._costs)
+        self._left = np.full(cells, replicates)  # results that may still be computed
+        self._described: set[str] = set()
+        self._running = 0
+        self._cleanup = ExitStack()
+
+    def run(self, rounds: Rounds) -> None:
+        with self._cleanup:
+            for replicates in rounds:
+                self._plan_round(replicates)
+                while self._schedule or self._running:
+                    self._step()
+
+    def _plan_round(self, replicates: range) -> None:
+        if self._journal and not self._fresh:
+            restore(self._results, self._journal, replicates, self._costs)
+            self._left -= (self._results.status[:, replicates.start : replicates.stop] == DONE).sum(
+                1
+            )
+        for index in range(len(self._left)):
+            self._schedule.add(index, self._results.missing(index, replicates))
+
+    def _step(self) -> None:
+        workers, progress = self._workers, self._progress
+        slots = workers.slots()
+        # A second task waits behind each one, so that no worker idles while we write.
+        while self._schedule and self._running < 2 * slots:
+            workers.submit(self._schedule.take(workers.task_seconds, slots))
+            self._running += 1
+        ended = workers.wait(_WAIT_SECONDS)
+        progress.advance(self._settle(*ended) if ended else 0)
+        if self._journal:
+            self._journal.commit_if_due()
+
+    def _settle(self, task: Task, answer: Answer | Death) -> float:
+        """Record how a task ended. Returns the seconds that its finished results took."""
+        self._running -= 1
+        if isinstance(answer, Death):
+            if not task.is_retry:
+                log.warning("%s Its task will be tried again.", answer.reason)
+                self._schedule.retry(task)
+                return 0
+            text = (
+                f"This result killed its worker twice, perhaps for lack of memory. {answer.reason}"
+            )
+            answer = Answer(tracebacks=dict.fromkeys(task.replicates, text))
+
+        index = task.index
+        self._write(index, answer.records)
+        self._results.store(index, answer.records)
+        self._results.fail(index, answer.tracebacks)
+        ended = answer.records.keys() | answer.tracebacks.keys()
+        self._left[index] -= len(ended)
+        self._schedule.add(index, np.array([n for n in task.replicates if n not in ended]))
+        if self._results.given_up(index):
+            self._schedule.drop(index)
+            self._left[index] = 0
+        seconds = self._results.values["seconds"][index, list(answer.records)]
+        self._costs.observe(index, seconds)
+        return float(seconds.sum())
+
+    def _write(self, index: int, records: dict[int, bytes]) -> None:
+        key = self._plan.keys[index]
+        if self._journal and key and records:
+            if key not in self._described:
+                self._journal.describe(key, self._plan.identity(index))
+                self._described.add(key)
+            self._journal.add(key, records)
+
+    @cached_property
+    def _workers(self) -> Workers:
+        workers = self._start_workers(int(self._left.sum()))
+        self._cleanup.callback(workers.close)
+        return workers
+
+    @cached_property
+    def _progress(self) -> Progress:
+        at_most = bool(self._plan.scenario.target_mcse)
+        total = self._results.status.size
+        progress = Progress(self._costs, self._left, total, at_most, self._show_progress)
+        self._cleanup.callback(progress.close)
+        return progress

@@ -1,0 +1,119 @@
+"""Computing one result of a cube again, from the settings that the cube records."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from simstudy import cube as cubes
+from simstudy.errors import InputError
+from simstudy.evaluation import protocols
+from simstudy.runner.plan import Plan, make_plan
+from simstudy.runner.wording import label_text, labels_text, place_words
+from simstudy.scenario.checks import load_sources
+from simstudy.scenario.loading import load_scenario
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from simstudy.evaluation.result import Result
+
+
+@dataclass(frozen=True)
+class Replay:
+    where: dict[str, cubes.Label]
+    plan: Plan  # of the one cell
+    result: Result | None  # None if it failed
+    traceback: str | None
+    stored_status: int
+    differences: dict[str, Any]  # the stored value of each variable that came out otherwise
+    changed: bool  # whether an input, a plug-in or a version is not what it was
+
+
+def replay(path: Path, words: Sequence[str]) -> Replay:
+    """`words` name one result, as in ["snr=low", "f=0.2", "replicate=3"]."""
+    with cubes.opened(path) as cube:
+        record = cubes.provenance(cube)
+        where = _locate(path, cube["status"], words)
+        stored = cube.sel({name: at for name, at in where.items() if name in cube.dims}).load()
+    plan = _plan_one_cell(path, record, where)
+    (recipe,), (key,) = plan.recipes, plan.keys
+
+    result, failure = None, None
+    protocols.prepare()
+    with threadpool_limits(1):  # as in a sweep: more threads could round differently
+        try:
+            result = protocols.evaluate(
+                recipe.cell, plan.sources[recipe.source], recipe.seed, int(where["replicate"])
+            )
+        except (Exception, SystemExit):
+            failure = traceback.format_exc()
+
+    status = int(stored["status"])
+    differences = _differences(result, stored, plan) if result and status == cubes.DONE else {}
+    return Replay(where, plan, result, failure, status, differences, key not in record["cells"])
+
+
+def _locate(path: Path, status: xr.DataArray, words: Sequence[str]) -> dict[str, cubes.Label]:
+    axes = {str(name): np.ravel(status[name]).tolist() for name in status.coords}
+    axes["replicate"] = axes.pop("replicate")
+    example = " ".join(place_words({name: labels[0] for name, labels in axes.items()}))
+    given = {}
+    for word in words:
+        name, equals, text = word.partition("=")
+        if not equals or name not in axes or name in given:
+            raise InputError(
+                f'{path}: "{word}" does not name a level. Give each dimension once, as in {example}'
+            )
+        given[name] = _label(path, name, text, axes[name])
+    if missing := [name for name, labels in axes.items() if name not in given and len(labels) > 1]:
+        raise InputError(f"{path}: say which {', '.join(missing)} to replay, as in {example}")
+    return {name: given.get(name, labels[0]) for name, labels in axes.items()}
+
+
+def _label(path: Path, name: str, text: str, labels: list[cubes.Label]) -> cubes.Label:
+    for label in labels:
+        with suppress(ValueError):
+            if label == (text if isinstance(label, str) else float(text)):
+                return label
+    raise InputError(f"{path} has no {name}={text}. Choose from {labels_text(labels)}.")
+
+
+def _plan_one_cell(path: Path, record: dict[str, Any], where: dict[str, cubes.Label]) -> Plan:
+    # Only this cell is loaded, so the files and plug-ins of the others may be gone.
+    sweep = {}
+    for name, levels in record["levels"].items():
+        chosen = [level for level in levels if level["label"] == where.get(name)]
+        if not chosen:
+            raise InputError(f"{path}: its {name} has been edited. Replay the original cube.")
+        sweep[name] = {label_text(where[name]): chosen[0]["value"]}
+    settings = record["scenario"] | {"sweep": sweep, "replicates": 1, "target_mcse": None}
+    try:
+        scenario = load_scenario(settings, folder=path.resolve().parent)
+        return make_plan(scenario, load_sources(scenario))
+    except InputError as error:
+        raise InputError(
+            f"{path} cannot be replayed, here or without its inputs, whose paths start at its "
+            f"folder: {error}"
+        ) from error
+
+
+def _differences(result: Result, stored: xr.Dataset, plan: Plan) -> dict[str, Any]:
+    if sizes := plan.sizes[0]:
+        stored = stored.reindex(estimator=list(plan.scenario.estimators), subset_size=list(sizes))
+    differences = {}
+    for name, value in result.values.items():
+        if name in stored:
+            old = stored[name].values
+            if plan.measures[name].per_gene:
+                old = old[: np.size(value)]  # the rest is padding
+            if not np.array_equal(old, value, equal_nan=True):
+                differences[name] = old
+    return differences

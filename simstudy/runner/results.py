@@ -1,0 +1,106 @@
+"""The arrays that a sweep fills: cells along the first axis, replicates along the second."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from simstudy.arrays import Ints
+from simstudy.cube import DONE, FAILED, NOT_RUN
+from simstudy.runner.plan import Plan
+from simstudy.runner.tasks import unpack
+
+# A cell is given up when this many of its replicates, from 0, have all failed.
+TRIAL_REPLICATES = 5
+
+
+@dataclass(frozen=True)
+class Tally:
+    computed: int
+    reused: int
+    failed: int
+    not_run: int
+
+    def __str__(self) -> str:
+        total = self.computed + self.reused + self.failed + self.not_run
+        return (
+            f"{total} results: {self.computed} computed, {self.reused} reused, {self.failed} failed"
+            + (f", {self.not_run} not run" if self.not_run else "")
+        )
+
+
+class Results:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        shape = (len(plan.recipes), plan.scenario.replicates)
+        self.status = np.full(shape, NOT_RUN, np.int8)
+        self.reused = np.zeros(shape, bool)
+        self.tracebacks: dict[tuple[int, int], str] = {}
+        self.subset_sizes = np.array(sorted(set().union(*plan.sizes)), np.int64)
+
+        # Zeros take no memory until they are written, and `target_mcse` may stop long before that.
+        self.values = {}
+        kinds = {name: kind for name, kind, _ in plan.recipes[0].fields}
+        curve = (len(plan.scenario.estimators), len(self.subset_sizes)) if plan.sizes[0] else ()
+        for name, measure in plan.measures.items():
+            if not measure.per_gene:
+                self.values[name] = np.zeros(shape + curve, kinds[name])
+            elif plan.scenario.per_gene:
+                self.values[name] = np.zeros((*shape, plan.gene_count), kinds[name])
+        self.values["seconds"] = np.zeros(shape)
+
+    def store(self, index: int, records: Mapping[int, bytes], reused: bool = False) -> None:
+        """Take finished replicates of one cell."""
+        if not records:
+            return
+        replicates = np.array(list(records))
+        unpacked = unpack(self.plan.recipes[index], list(records.values()))
+        for name, array in self.values.items():
+            values = unpacked[name]
+            if values.ndim == 1:
+                array[index, replicates] = values
+            elif values.ndim == 2:
+                array[index, replicates, : values.shape[1]] = values
+            else:
+                curves = np.full((len(values), *array.shape[2:]), np.nan)
+                curves[..., self.size_positions(index)] = values
+                array[index, replicates] = curves
+        self.reused[index, replicates] = reused
+        self.status[index, replicates] = DONE  # last, since Ctrl-C may come between any two lines
+
+    def fail(self, index: int, tracebacks: Mapping[int, str]) -> None:
+        for replicate, text in tracebacks.items():
+            self.tracebacks[index, replicate] = text
+            self.status[index, replicate] = FAILED
+
+    def size_positions(self, index: int) -> Ints:
+        """Where one cell's subset sizes lie among those of all cells."""
+        return np.searchsorted(self.subset_sizes, self.plan.sizes[index])
+
+    def given_up(self, index: int) -> bool:
+        return bool((self.status[index, :TRIAL_REPLICATES] == FAILED).all())
+
+    def missing(self, index: int, replicates: range) -> Ints:
+        """Those of the replicates that are still to be computed."""
+        found = np.flatnonzero(self.status[index, replicates.start : replicates.stop] == NOT_RUN)
+        return found[:0] if self.given_up(index) else found + replicates.start
+
+    def close(self, replicates: int) -> None:
+        """Keep this many replicates, and blank whatever is not done."""
+        self.status, self.reused = self.status[:, :replicates], self.reused[:, :replicates]
+        # How far workers got in a cell before it was given up is chance, and must not show.
+        given_up = (self.status[:, :TRIAL_REPLICATES] == FAILED).all(axis=1)
+        self.status[given_up, TRIAL_REPLICATES:] = NOT_RUN
+        blank = self.status != DONE
+        for name, array in self.values.items():
+            self.values[name] = array[:, :replicates]
+            self.values[name][blank] = np.nan if array.dtype.kind == "f" else 0
+
+    def tally(self) -> Tally:
+        done = self.status == DONE
+        return Tally(
+            computed=int((done & ~self.reused).sum()),
+            reused=int((done & self.reused).sum()),
+            failed=int((self.status == FAILED).sum()),
+            not_run=int((self.status == NOT_RUN).sum()),
+        )

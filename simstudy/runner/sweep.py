@@ -1,0 +1,161 @@
+"""Running a scenario from start to cube."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+from simstudy.cube import Failure
+from simstudy.errors import InputError
+from simstudy.runner import journal as journals
+from simstudy.runner.filling import Filling
+from simstudy.runner.output import Output, holds_cube, save
+from simstudy.runner.plan import Plan, make_plan
+from simstudy.runner.precision import Miss, Rounds
+from simstudy.runner.results import Results, Tally
+from simstudy.runner.wording import failure_text, miss_text
+from simstudy.runner.workers import LocalWorkers, Workers, usable_cores
+from simstudy.scenario.checks import load_sources
+from simstudy.scenario.loading import load_scenario
+
+if TYPE_CHECKING:
+    import xarray as xr
+    from distributed import Client
+
+
+@dataclass(frozen=True)
+class Run:
+    """How a sweep ended."""
+
+    cube: xr.Dataset
+    tally: Tally
+    failures: list[Failure]
+    misses: list[Miss] | None  # None without `target_mcse`, or when interrupted
+    interrupted: bool
+    saved: bool
+
+
+def sweep(
+    scenario: str | os.PathLike[str] | Mapping[str, Any] = "tapia",
+    out: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    *,
+    replicates: int | None = None,
+    overrides: Sequence[str] = (),
+    client: Client | str | None = None,
+    fresh: bool = False,
+    overwrite: bool = False,
+    progress: bool = True,
+) -> xr.Dataset:
+    """Run a simulation study and return its cube.
+
+    Parameters
+    ----------
+    scenario : a scenario file, a shipped scenario's name, or a dict shaped like a scenario file.
+    out : where to write the cube. Finished results are kept in a journal beside it, and a later
+        sweep to the same path reuses them. With None, no file is written.
+    jobs : how many results to compute at once; by default, one for each usable core.
+    replicates, overrides : as the options `--replicates` and `--set`, e.g. ``["f=0.5"]``.
+    client : a `dask.distributed.Client`, or a scheduler's address, to compute on a cluster.
+    fresh : reuse nothing from the journal.
+    overwrite : replace the file at `out` even if it holds results that the new cube lacks.
+    progress : whether to show a progress bar.
+
+    Failed results and a missed `target_mcse` give a RuntimeWarning; bad input, an InputError.
+    """
+    check_workers(jobs, client)
+    loaded = load_scenario(scenario, overrides, replicates)
+    output = None if out is None else Output.checked(out)
+    plan = make_plan(loaded, load_sources(loaded))
+    run = run_plan(
+        plan, output, jobs, client=client, fresh=fresh, overwrite=overwrite, progress=progress
+    )
+    if run.interrupted:
+        raise KeyboardInterrupt
+    if run.failures:
+        warnings.warn(failure_text(run.failures, output and output.cube), RuntimeWarning, 2)
+    if run.misses:
+        warnings.warn(miss_text(run.misses, loaded.replicates), RuntimeWarning, 2)
+    return run.cube
+
+
+def run_plan(
+    plan: Plan,
+    output: Output | None = None,
+    jobs: int | None = None,
+    *,
+    client: Client | str | None = None,
+    fresh: bool = False,
+    overwrite: bool = False,
+    progress: bool = True,
+    command: str | None = None,
+) -> Run:
+    """Compute what the journal lacks, and save the cube. Ctrl-C gives a Run with what there is."""
+    results = Results(plan)
+    rounds = Rounds(results)
+    with ExitStack() as stack:
+        if isinstance(client, str):
+            client = stack.enter_context(_cluster().connect(client))
+        journal = stack.enter_context(journals.writing(output.journal)) if output else None
+        start_workers = partial(_start_workers, plan, jobs, client)
+        interrupted = False
+        try:
+            Filling(results, journal, start_workers, fresh, progress).run(rounds)
+        except KeyboardInterrupt:
+            interrupted = True
+        if journal:
+            journal.commit()
+
+        from simstudy.runner.assembly import assemble, describe_run, failures  # xarray is slow
+
+        results.close(rounds.stop)
+        misses = rounds.misses() if rounds.targets and not interrupted else None
+        folder = output.cube.parent if output else None
+        cube = assemble(results, describe_run(results, misses, folder, command))
+        saved = output is not None and not (interrupted and holds_cube(output.cube))
+        if output and saved:
+            save(cube, output.cube, overwrite)
+    return Run(cube, results.tally(), failures(results), misses, interrupted, saved)
+
+
+def check_workers(jobs: int | None, client: object) -> None:
+    if isinstance(client, str) and not client.strip():  # most likely an unset shell variable
+        raise InputError("the scheduler's address is empty. Give one such as tcp://HOST:8786.")
+    if jobs is None:
+        return
+    if not isinstance(jobs, Integral) or jobs < 1:
+        raise InputError(
+            f"jobs must be a whole number, 1 or more, not {jobs!r}. Leave it out to use every core."
+        )
+    if client is not None:
+        raise InputError(
+            "jobs counts local workers, and a Dask cluster brings its own. Leave out one of them."
+        )
+
+
+def _start_workers(plan: Plan, jobs: int | None, client: Client | None, results: int) -> Workers:
+    if client is not None:
+        workers: Workers = _cluster().ClusterWorkers(plan.sources, client)
+        return workers
+    if jobs == 1:
+        return LocalWorkers(plan.sources, processes=0, here=True)
+    # A plug-in may crash its process, which had better not be this one.
+    here = jobs is None and not any(cell.selection.plugins for cell in plan.scenario.cells)
+    processes = min(jobs or usable_cores(), results)
+    return LocalWorkers(plan.sources, 0 if here and processes == 1 else processes, here)
+
+
+def _cluster() -> Any:
+    try:
+        from simstudy.runner import cluster
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"a cluster needs Dask ({error}). Install it: pip install 'dask[distributed]'"
+        ) from error
+    return cluster

@@ -1,0 +1,73 @@
+"""What a sweep tells its user, in the terminal and in Python alike."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from simstudy.cube import Failure, Label
+from simstudy.runner.plan import Plan
+from simstudy.runner.precision import Miss
+
+_MOST_LISTED = 20
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def label_text(label: Label) -> str:
+    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
+
+
+def place_words(where: Mapping[str, Label]) -> list[str]:
+    """As `replay` takes them: ["snr=low", "f=0.2"]."""
+    return [f"{name}={label_text(label)}" for name, label in where.items()]
+
+
+def labels_text(labels: Sequence[Label]) -> str:
+    texts = list(map(label_text, labels))
+    if len(texts) > _MOST_LISTED:
+        return f"{', '.join(texts[:5])} … {texts[-1]} ({len(texts)} levels)"
+    return ", ".join(texts)
+
+
+def plan_text(plan: Plan) -> str:
+    """The levels that a sweep will run."""
+    scenario = plan.scenario
+    at_most = "up to " if scenario.target_mcse else ""
+    cells, replicates = len(scenario.cells), scenario.replicates
+    return "\n".join(
+        [
+            scenario.title,
+            *(f"  {source.describe()}" for source in list(plan.sources.values())[:_MOST_LISTED]),
+            *(f"  {name}: {labels_text(labels)}" for name, labels in scenario.dimensions.items()),
+            f"  {counted(cells, 'cell')} × {at_most}{counted(replicates, 'replicate')} "
+            f"= {at_most}{counted(cells * replicates, 'result')}",
+        ]
+    )
+
+
+def failure_text(failures: Sequence[Failure], cube: Path | None) -> str:
+    first = failures[0]
+    words = place_words(first.where)
+    text = f"{counted(len(failures), 'result')} failed. The first is {' '.join(words)}:\n"
+    if cube is None:
+        return text + first.traceback.rstrip()
+    return (
+        f"{text}  {first.traceback.strip().splitlines()[-1]}\n"
+        f"The cube keeps every traceback. To see this result fail again:\n"
+        f"  {shlex.join(['simstudy', 'replay', str(cube), *words])}"
+    )
+
+
+def miss_text(misses: Sequence[Miss], replicates: int) -> str:
+    lines = [
+        f"  {' '.join(place_words(miss.where)) or 'the only cell'}: {miss.measure} has "
+        + ("too few values" if miss.mcse is None else f"a standard error of {miss.mcse:.3g}")
+        + f" (target {miss.target:g})"
+        for miss in misses
+    ]
+    if len(lines) > _MOST_LISTED:
+        lines[_MOST_LISTED:] = [f"  and {len(lines) - _MOST_LISTED} more, listed in the cube"]
+    heading = f"These cells missed target_mcse, with replicates = {replicates} as the limit:"
+    return "\n".join([heading, *lines])
