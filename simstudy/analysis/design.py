@@ -86,7 +86,9 @@ def find_level(cube: xr.Dataset, dimension: str, wanted: object) -> Label:
 def _comparable(value: object) -> object:
     if isinstance(value, str):
         with suppress(ValueError):
-            value = json.loads(value)
+            return float(value)
+        with suppress(ValueError):
+            return json.loads(value)
     return list(value) if isinstance(value, tuple) else value
 
 

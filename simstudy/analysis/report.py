@@ -1,0 +1,140 @@
+"""One self-contained HTML page: aims, data, methods, measures and results."""
+
+import base64
+import io
+import os
+import shlex
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import xarray as xr
+
+from simstudy.analysis import design, methods
+from simstudy.analysis.caveats import caveat_texts
+from simstudy.analysis.contrasts import Versus
+from simstudy.analysis.figures import plot, write_figure
+from simstudy.analysis.formats import Table
+from simstudy.analysis.rerun import scenario_toml
+from simstudy.analysis.summary import Measures, measure_names
+from simstudy.analysis.tables import build_table
+from simstudy.cube import failures
+from simstudy.errors import InputError
+from simstudy.files import check_writable, replacing
+
+# More than this would make a page that nobody reads and that a browser is slow to open.
+MOST_BLOCKS, MOST_LISTED = 40, 20
+
+
+@dataclass(frozen=True)
+class Image:
+    address: str  # the picture itself, as a data URL
+    inches: float
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """One heading of the results, with what stands under it."""
+
+    heading: str
+    image: Image | None = None
+    table: Table | None = None
+
+
+def write_report(
+    cube: xr.Dataset,
+    path: str | os.PathLike[str],
+    measures: Measures = None,
+    versus: Versus | None = None,
+    cube_path: str | None = None,
+) -> None:
+    """Write the page. `cube_path` is what the commands that it shows call the cube's file."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path} is no name for a web page. End it in .html.")
+    check_writable(path)
+    record = design.record(cube)
+    template = jinja2.Template(
+        files(__package__).joinpath("report.html").read_text(encoding="utf-8"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = template.render(
+        title=design.title(cube),
+        record=record,
+        caveats=caveat_texts(cube),
+        factors=_factors(cube),
+        data=methods.data_paragraph(cube),
+        methods=methods.methods_paragraph(cube),
+        measures={
+            name: cube[name].attrs.get("long_name", "") for name in measure_names(cube, measures)
+        },
+        exhibits=_exhibits(cube, measures, versus),
+        failures=_failures(cube, cube_path or f"{record['name']}.nc"),
+        missed=(record["target_mcse"] or {}).get("missed", []),
+        scenario=scenario_toml(cube),
+        rerun=shlex.join(["simstudy", "sweep", f"{record['name']}-again.toml"]),
+        place_text=design.place_text,
+        most=MOST_LISTED,
+    )
+    with replacing(path) as temporary:
+        temporary.write_text(page, encoding="utf-8")
+
+
+def _exhibits(cube: xr.Dataset, measures: Measures, versus: Versus | None) -> list[Exhibit]:
+    # The panels of a figure share their axes, which `seconds` lacks in error curves.
+    drawn = None if design.is_curves(cube) else measures
+    exhibits = [Exhibit("Means", _image(cube, measures=drawn), _table(cube, measures))]
+    if versus is not None:
+        table = _table(cube, measures, versus)
+        exhibits.append(Exhibit("Contrasts", _image(cube, measures=drawn, versus=versus), table))
+    if "true_error" in cube and "error" in cube:
+        exhibits.append(Exhibit("Estimated against true error", _image(cube, kind="calibration")))
+    if "selection_count" in cube:
+        exhibits.append(Exhibit("How often genes were selected", _image(cube, kind="frequency")))
+    return exhibits
+
+
+def _image(cube: xr.Dataset, **options: Any) -> Image:
+    figure, svg = plot(cube, **options), io.BytesIO()
+    write_figure(figure, svg, "svg")
+    encoded = base64.b64encode(svg.getvalue()).decode()
+    return Image(f"data:image/svg+xml;base64,{encoded}", figure.get_figwidth())
+
+
+def _table(cube: xr.Dataset, measures: Measures, versus: Versus | None = None) -> Table:
+    table = build_table(cube, measures, versus)
+    if len(table.blocks) <= MOST_BLOCKS:
+        return table
+    note = (
+        f"These are the first {MOST_BLOCKS} of {len(table.blocks):,} tables. The command "
+        "simstudy summary prints them all, and --where chooses among them."
+    )
+    return replace(table, blocks=table.blocks[:MOST_BLOCKS], notes=[note, *table.notes])
+
+
+def _factors(cube: xr.Dataset) -> dict[str, list[str]]:
+    """Each swept setting's levels, with the value behind a level that has a name."""
+    factors = defaultdict(list)
+    for setting in design.record(cube)["levels"]:
+        for level in design.level_values(cube, setting).items():
+            name, value = map(design.value_text, level)
+            factors[setting].append(name if value in (name, "none") else f"{name} = {value}")
+    return dict(factors)
+
+
+def _failures(cube: xr.Dataset, cube_path: str) -> list[dict[str, Any]]:
+    """Each distinct traceback, how many results it ended, and the command that repeats one."""
+    places = defaultdict(list)
+    for failure in failures(cube):
+        places[failure.traceback].append(failure.where)
+    found = []
+    for traceback, (first, *others) in places.items():
+        words = [f"{name}={design.value_text(label)}" for name, label in first.items()]
+        replay = shlex.join(["simstudy", "replay", cube_path, *words])
+        found.append({"traceback": traceback, "count": 1 + len(others), "replay": replay})
+    return found

@@ -1,0 +1,85 @@
+import html
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from simstudy.analysis.methods import data_paragraph, methods_paragraph
+from simstudy.analysis.report import write_report
+from simstudy.cube import Failure, failures_attribute
+
+MARKUP = "<script>document.title = 1</script><img src=x>&amp;"
+
+# Two frames stand for two screens, since Chromium will not make its window as narrow as a phone.
+INSPECTOR = """<!doctype html><pre id="found"></pre>
+<iframe src="report.html" width="1280" height="800"></iframe>
+<iframe src="report.html" width="360" height="740"></iframe>
+<script>
+const screens = [...document.querySelectorAll("iframe")];
+onload = () => found.textContent = JSON.stringify(screens.map(frame => {
+  const page = frame.contentDocument, all = query => [...page.querySelectorAll(query)];
+  return {
+    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    scrolling: all(".wide").filter(box => box.scrollWidth > box.clientWidth).length,
+    title: page.querySelector("h1").textContent,
+    headings: all("h2").map(heading => heading.textContent),
+    images: all("img").map(image => image.naturalWidth > 0),
+    scripts: all("script").length,
+    outside: all("[src], [href]").map(e => e.getAttribute("src") ?? e.getAttribute("href"))
+      .filter(address => !address.startsWith("data:") && !page.getElementById(address.slice(1))),
+    text: page.body.innerText,
+  };
+}));
+</script>"""
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+def test_the_page_works_offline_on_a_laptop_and_a_phone(make_cube, tmp_path):
+    title = MARKUP + "x" * 80
+    cube = make_cube({"snr": {MARKUP: [0.5, 1], "high": [2, 4]}, "f": [-1.0, 0.2]}, title=title)
+    cube["status"][1, 0, 3] = 1
+    failure = Failure({"snr": "high", "f": -1.0, "replicate": 3}, f"ValueError: {MARKUP}")
+    cube.attrs["failures"] = failures_attribute([failure])
+    write_report(cube, tmp_path / "report.html", versus={"f": -1})
+    (tmp_path / "inspector.html").write_text(INSPECTOR)
+    flags = (
+        "--headless --no-sandbox --disable-gpu --no-first-run --disable-background-networking "
+        "--disable-component-update --allow-file-access-from-files --dump-dom"
+    )
+    command = ["chromium", *flags.split(), f"--user-data-dir={tmp_path / 'profile'}"]
+    command.append((tmp_path / "inspector.html").as_uri())
+    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    laptop, phone = json.loads(html.unescape(re.search('id="found">(.*?)</pre>', dom)[1]))
+
+    assert laptop["scrolling"] == 0 < phone["scrolling"]
+    for seen in (laptop, phone):
+        assert (seen["overflow"], seen["scripts"], seen["outside"]) == (0, 0, [])
+        assert seen["title"] == title
+        assert seen["headings"][:5] == ["Aims", "Data", "Methods", "Measures", "Results"]
+        assert seen["images"] == [True] * 4
+        assert f"snr = {MARKUP}" in seen["text"] and f"ValueError: {MARKUP}" in seen["text"]
+        assert "simstudy replay study.nc snr=high f=-1 replicate=3" in seen["text"]
+        assert "simstudy sweep study.toml" in seen["text"]
+
+
+def test_a_report_of_error_curves_on_real_data(curves, tmp_path):
+    write_report(curves, tmp_path / "report.html", versus={"estimator": "test"})
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page.count("<img") == 2 and "Failures" not in page
+    assert "internal-cv (biased)" in page and "says nothing of new samples" in page
+
+
+def test_the_paragraphs_follow_the_settings(make_cube):
+    settings = {"outliers": 0.02, "samples_per_class": [6, 9], "prefilter": 50, "c_grid": []}
+    sweep = {"f": [-1.0, 0.35], "selector": {"mine": {"use": "m.py:rank", "alpha": 0.1}}}
+    cube = make_cube(sweep, size_rule=7, folds=5, **settings)
+    data, methods = data_paragraph(cube), methods_paragraph(cube)
+    assert "6 + 9 samples" in data and "chance 0.02" in data and "wrong label" not in data
+    for phrase in ["kept 50 genes", "one gene or 35%", "fixed at 7", "5 outer", "(alpha = 0.1)"]:
+        assert phrase in methods
+    assert "Inner errors" not in methods and "final SVM" not in methods
+    assert "one gene or" not in methods_paragraph(cube.sel(f=0.35))
+    assert "Inner errors came from 10 folds" in methods_paragraph(make_cube())
+    assert "No gene differed" in data_paragraph(make_cube(true_genes=0))
