@@ -1,14 +1,21 @@
-"""One reader for every expression table."""
+"""One reader for every expression table. docs/data.md tells what it takes and what it refuses."""
 
-import hashlib
-from dataclasses import dataclass
-from pathlib import Path
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from simstudy.data.named import DATASETS
-from simstudy.data.reading.recipes import read_named
+from simstudy.data.reading import classes as classing
+from simstudy.data.reading.joining import join, share_labelled
+from simstudy.data.reading.label_sheets import LabelSheet, read_label_sheets
+from simstudy.data.reading.matrix import AUTO, ORIENTATIONS, Matrix, Request
+from simstudy.data.reading.sources import file_hash, is_path, name_of, read_matrix
+from simstudy.data.reading.tidying import tidied
+from simstudy.data.reading.words import as_text, key, listed, quoted
 from simstudy.errors import InputError
 
 
@@ -16,11 +23,54 @@ from simstudy.errors import InputError
 class Table:
     """An expression table as read: samples × genes, untransformed."""
 
-    values: pd.DataFrame
+    values: pd.DataFrame  # float64, NaN where missing; gene names may repeat
     labels: "pd.Series[str] | None"
     groups: "pd.Series[str] | None"
-    hashes: dict[str, str]
-    notes: tuple[str, ...]
+    hashes: dict[str, str]  # the SHA-256 of each file read, the values first
+    notes: tuple[str, ...]  # what was left out or decided; already logged
+
+
+def read_expression(
+    source: Any,
+    labels: Any = None,
+    label_column: str | None = None,
+    *,
+    classes: Sequence[object] | None = None,
+    orientation: str = AUTO,
+    ignore: Sequence[str] | None = None,
+) -> "tuple[pd.DataFrame, pd.Series[str] | None]":
+    """Read an expression table and, if it has any, its samples' classes.
+
+    Parameters
+    ----------
+    source
+        A file (CSV, TSV, Excel, GEO series matrix, GCT, h5ad or ARFF), the name of a data set
+        such as "golub", a DataFrame, an array or AnnData.
+    labels
+        A file, Series or DataFrame that gives each sample's class. They are joined by name.
+    label_column
+        The column of classes, in `labels` or else in the table itself or its metadata.
+    classes
+        The classes to keep.
+    orientation
+        "genes-in-rows" or "samples-in-rows", for a table that does not show which it is.
+    ignore
+        Columns to leave out.
+
+    Returns
+    -------
+    The values as a DataFrame of samples × genes, untransformed, and the classes as a Series of
+    text. The classes are None if none were asked for and no single column clearly holds them.
+    """
+    table = read_table(
+        source,
+        labels=labels,
+        label_column=label_column,
+        classes=classes,
+        orientation=orientation,
+        ignore=ignore,
+    )
+    return table.values, table.labels
 
 
 def read_table(
@@ -30,31 +80,170 @@ def read_table(
     label_column: str | None = None,
     classes: Any = None,
     groups: Any = None,
-    orientation: str = "auto",
+    orientation: str = AUTO,
     ignore: Any = (),
     need_labels: bool = False,
 ) -> Table:
-    """Read a genes × samples CSV or TSV file, and labels that name its samples."""
-    if isinstance(source, str) and source in DATASETS:
-        matrix = read_named(DATASETS[source])
-        own = matrix.annotation.get("class")
-        return Table(matrix.values, own, None, {source: DATASETS[source].sha256}, ())
-    paths = [Path(path) for path in (source, labels) if path is not None]
-    try:
-        hashes = {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
-        frames = [
-            pd.read_csv(path, index_col=0, sep="\t" if ".tsv" in path.suffixes else ",")
-            for path in paths
-        ]
-        values = frames[0].drop(columns=list(ignore)).astype(float)
-    except (OSError, ValueError) as error:
-        raise InputError(f"{source}: {error}") from error
-    if orientation != "samples-in-rows":
-        values = values.T
-    if labels is None:
-        return Table(values, None, None, hashes, ())
-    sheet = frames[1].loc[values.index].astype(str)
-    found = sheet[label_column or sheet.columns[0]]
-    keep = found.isin(classes or found.unique())
-    related = sheet[groups][keep] if groups else None
-    return Table(values[keep], found[keep], related, hashes, ())
+    """`read_expression`, with hashes and groups: a column's name, or values like the labels."""
+    if orientation not in ORIENTATIONS:
+        raise InputError(f"orientation is {orientation!r}. Choose among {listed(ORIENTATIONS)}.")
+    name, ignore, classes = name_of(source), _several(ignore), _several(classes)
+    label_column = None if label_column is None else as_text(label_column)
+    group_column = groups if isinstance(groups, str) else None
+
+    request = Request(orientation, ignored=frozenset(map(key, ignore)))
+    sheets = [] if labels is None else read_label_sheets(labels, "labels", request)
+    asked = frozenset(key(column) for column in (label_column, group_column) if column)
+    # A column of the labels' own, such as a gene's mutation status, leaves that gene a gene.
+    in_labels = {key(cell) for sheet in sheets for row in sheet.rows[:10] for cell in row}
+    table_request = replace(
+        request,
+        wanted=asked - in_labels,
+        share_labelled=partial(share_labelled, sheets),
+        label_count=len(sheets[0].rows) - 1 if sheets else None,
+    )
+    matrix = tidied(read_matrix(source, table_request), name, ignore, table_request)
+    request = replace(request, wanted=asked)
+
+    annotation, suggested, home = _annotation(matrix, name, sheets, request)
+    if group_column is not None:
+        group_column = _column(annotation, group_column, "groups", home)
+    if label_column is not None:
+        label_column = _column(annotation, label_column, "label_column", home)
+    else:
+        needed = need_labels or bool(sheets) or bool(classes)
+        label_column = _only_candidate(annotation, suggested, group_column, home, needed, request)
+
+    related = None
+    if group_column is not None:
+        related = classing.merged(annotation[group_column])
+    elif groups is not None:
+        _, given = join(matrix, name, read_label_sheets(groups, "groups", request), request)
+        related = classing.merged(given.iloc[:, -1])
+
+    keep = np.ones(len(annotation), dtype=bool) if matrix.usable is None else matrix.usable
+    found = None
+    if label_column is not None:
+        found = classing.merged(annotation[label_column])
+        keep = _labelled(found, keep, classes, home, request)
+        found = found[keep]
+    values = matrix.values if keep.all() else matrix.values[keep]
+    related = None if related is None else related[keep]
+    _check_design(found, related, name, need_labels)
+
+    hashes = {name_of(file): file_hash(file) for file in (source, labels) if is_path(file)}
+    for level, note in request.notes:
+        logging.getLogger("simstudy").log(level, "%s", note)
+    return Table(values, found, related, hashes, tuple(note for _, note in request.notes))
+
+
+def _several(given: Any) -> list[str]:
+    if given is None:
+        return []
+    return [as_text(item) for item in (given if pd.api.types.is_list_like(given) else [given])]
+
+
+def _annotation(
+    matrix: Matrix, name: str, sheets: list[LabelSheet], request: Request
+) -> tuple[pd.DataFrame, Sequence[str] | None, str]:
+    """All that is known of the samples, the columns that may be classes, and whose those are."""
+    if not sheets:
+        return matrix.annotation, matrix.suggested, name
+    sheet, joined = join(matrix, name, sheets, request)
+    suggested = [c for c in joined.columns if sheet.suggested is None or c in sheet.suggested]
+    taken = set(map(key, joined.columns))
+    own = {
+        c: cells.to_numpy() for c, cells in matrix.annotation.items() if key(str(c)) not in taken
+    }
+    return (
+        pd.concat([joined, pd.DataFrame(own, joined.index)], axis=1),
+        suggested,
+        sheet.origin.name,
+    )
+
+
+def _column(annotation: pd.DataFrame, wanted: str, setting: str, home: str) -> str:
+    if (found := classing.find_column(annotation, wanted)) is not None:
+        return found
+    columns = list(annotation.columns)
+    cure = f"Set `{setting}` to one of:" if columns else "Give a file that has it as `labels`."
+    raise InputError(
+        f"{home} has no column {quoted(wanted)} that describes its samples. "
+        f"{cure}{classing.described(annotation, columns)}"
+    )
+
+
+def _only_candidate(
+    annotation: pd.DataFrame,
+    suggested: Sequence[str] | None,
+    groups: str | None,
+    home: str,
+    needed: bool,
+    request: Request,
+) -> str | None:
+    """The one column that can hold the classes."""
+    offered = [c for c in (annotation.columns if suggested is None else suggested) if c != groups]
+    found = classing.candidates(annotation, offered)
+    if needed and not found and len(offered) == 1:
+        found = offered
+    if len(found) == 1:
+        if len(offered) > 1:
+            request.say(f"{home}: the classes are in {quoted(found[0])}.")
+        return found[0]
+    if not needed:
+        if found:
+            request.say(f"{home}: no labels read. Set `label_column` to one of {listed(found)}.")
+        return None
+    if found:
+        problem = "has several columns that could hold the classes. Set `label_column` to one of:"
+    elif offered:
+        problem = "has no column that looks like classes. Give `labels`, or set `label_column` to:"
+    else:
+        problem = "has no class labels. Give `labels`, a file with each sample's name and class."
+    raise InputError(f"{home} {problem}{classing.described(annotation, found or offered)}")
+
+
+def _labelled(
+    labels: "pd.Series[str]", keep: Any, classes: list[str], home: str, request: Request
+) -> Any:
+    """Of the samples kept so far, those that have a label among `classes`."""
+    unlabelled = keep & (labels == "").to_numpy()
+    if unlabelled.sum() == keep.sum():
+        raise InputError(
+            f"{home}: the column {quoted(str(labels.name))} is empty for these samples. Choose "
+            "another `label_column`."
+        )
+    if unlabelled.any():
+        request.warn(
+            f"{home}: left out {unlabelled.sum():,} sample(s) without a label: "
+            f"{listed(labels.index[unlabelled])}."
+        )
+    wanted = classing.among(labels, classes, home).to_numpy() if classes else True
+    return keep & ~unlabelled & wanted
+
+
+def _check_design(
+    labels: "pd.Series[str] | None",
+    groups: "pd.Series[str] | None",
+    name: str,
+    need_labels: bool,
+) -> None:
+    if groups is not None and (groups == "").any():
+        raise InputError(
+            f"{name}: no group is given for {listed(groups.index[groups == ''])}. Give every "
+            "sample a group, if only one of its own."
+        )
+    if labels is None or not need_labels:
+        return
+    if labels.nunique() < 2:
+        raise InputError(
+            f"{name}: all the samples are of one class, {classing.tally(labels)}. Check "
+            "`label_column` and `classes`: two classes are the least."
+        )
+    # Copies of a sample on both sides of a split would flatter the error.
+    repeated = labels.index[labels.index.duplicated()].unique()
+    if groups is None and len(repeated) and labels.index.nunique() > labels.nunique():
+        raise InputError(
+            f"{name} has more than one sample named {listed(repeated)}. Name each one differently, "
+            "or set `groups` to the column that tells which samples are related."
+        )

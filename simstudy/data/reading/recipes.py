@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from simstudy.data.named import Dataset, fetch
-from simstudy.data.reading.matrix import Matrix
+from simstudy.data.reading.matrix import Matrix, new_matrix
+from simstudy.data.reading.words import as_text
 
 
 def read_named(dataset: Dataset) -> Matrix:
@@ -72,12 +73,12 @@ def _numbered(prefix: str, count: int) -> list[str]:
 def _matrix(
     values: Any, samples: Iterable[str], genes: Iterable[str], classes: list[str] | None = None
 ) -> Matrix:
-    frame = pd.DataFrame(
+    return new_matrix(
         np.asarray(values, dtype=np.float64),
-        index=[str(sample) for sample in samples],
-        columns=[str(gene).strip() for gene in genes],
+        [as_text(sample) for sample in samples],
+        [as_text(gene) for gene in genes],
+        [("class", classes)] if classes else [],
     )
-    return Matrix(frame, pd.DataFrame({"class": classes} if classes else {}, index=frame.index))
 
 
 _RECIPES: dict[str, Callable[[Any], Matrix]] = {

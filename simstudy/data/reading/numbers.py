@@ -1,0 +1,86 @@
+"""Cells into numbers. Arrow does the work on whole blocks, and rounds as Python's `float` does."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from simstudy.arrays import Bools, Floats
+from simstudy.data.reading.words import MISSING, quoted
+from simstudy.errors import InputError
+
+_MISSING = pa.array(sorted(MISSING))
+_NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+# What was meant as a number, even if it cannot be read as one: "1,234.5", "<0.01", "12 %", "-Inf".
+_NUMERAL = r"^[<>~]?\s*[-+−]?([.,]?\p{Nd}[\p{Nd}.,'\s\p{Zs}]*([eE][+-]?[0-9]+)?%?|[Ii]nf(inity)?)$"
+_WITH_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
+_WITH_POINT = re.compile(r"[+-]?\d*\.\d+([eE][+-]?\d+)?")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+def strings(cells: Sequence[str]) -> pa.Array:
+    return pa.array(cells, pa.large_string())
+
+
+def to_numbers(cells: pa.Array, decimal: str = ".", skip: Bools | None = None) -> Floats:
+    """NaN for a missing or skipped cell, and infinity for any other that is no finite number."""
+    absent = _missing(cells) if skip is None else _missing(cells) | skip
+    if decimal == ",":
+        # A point here would mark thousands or be a slip: either way, it must not pass.
+        cells = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
+    try:
+        return _cast(cells, absent)
+    except pa.ArrowInvalid:
+        is_word = ~absent & ~_matches(cells, _NUMBER)
+        return np.where(is_word, np.inf, _cast(cells, absent | is_word))
+
+
+def numerals_and_words(cells: pa.Array) -> tuple[Bools, Bools]:
+    """Which cells are meant as numbers, and which are words. The rest are missing."""
+    is_numeral = _matches(cells, _NUMERAL)
+    return is_numeral, ~is_numeral & ~_missing(cells)
+
+
+def decimal_mark(numerals: Sequence[str], separator: str) -> str:
+    """The decimal mark that these cells show. In doubt the point, so that "1,234" is refused."""
+    with_comma = [cell for cell in numerals if "," in cell and _WITH_COMMA.fullmatch(cell)]
+    if not with_comma or len(with_comma) <= sum(bool(_WITH_POINT.fullmatch(c)) for c in numerals):
+        return "."
+    if separator == ";" or not all(map(_THOUSANDS.fullmatch, with_comma)):
+        return ","
+    # Counts would not all lie between a thousand and a million.
+    return "," if len(with_comma) == len(numerals) >= 50 else "."
+
+
+def not_a_number(where: str, cell: str, decimal: str = ".") -> InputError:
+    if re.fullmatch(r"[+-]?(inf(inity)?|[\d.]+e\+?\d+)", cell, re.IGNORECASE):
+        problem = "is infinite. Write a finite number there, or NA for a missing value"
+    elif _matches(strings([cell]), _NUMERAL)[0]:
+        problem = (
+            f"is not a plain number. Write the numbers like 1234{decimal}5, with one kind of "
+            "decimal mark and nothing between the thousands"
+        )
+    else:
+        problem = (
+            "is not a number. Correct it, write NA for a missing value, or name the column in "
+            "`ignore` if it holds no measurements"
+        )
+    return InputError(f"{where}: {quoted(cell)} {problem}.")
+
+
+def _missing(cells: pa.Array) -> Bools:
+    return np.asarray(pc.is_in(cells, _MISSING), dtype=bool)
+
+
+def _matches(cells: pa.Array, pattern: str) -> Bools:
+    return np.asarray(pc.match_substring_regex(cells, pattern), dtype=bool)
+
+
+def _cast(cells: pa.Array, absent: Bools) -> Floats:
+    # The same cells under a new validity mask, which spares a copy of their text.
+    valid = pa.py_buffer(np.packbits(~absent, bitorder="little"))
+    masked = pa.Array.from_buffers(cells.type, len(cells), [valid, *cells.buffers()[1:]])
+    numbers: Floats = masked.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+    return numbers

@@ -1,0 +1,96 @@
+"""Cells as text, and the headings that tell what a column is."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+MISSING = frozenset(
+    spelling
+    for word in ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "-nan", "null", "?")
+    for spelling in (word, word.lower(), word.upper(), word.title())
+)
+
+
+def _spellings(stems: str, endings: str = "") -> frozenset[str]:
+    return frozenset(stem + end for stem in stems.split() for end in ["", *endings.split()])
+
+
+# All of these are compared with `key(heading)`.
+GENE_IDS = _spellings(
+    "gene probe probeset feature transcript protein reporter spot symbol idref ensembl"
+    " ensemblgene entrez entrezgene hugo hgnc refseq",
+    "s id ids name names symbol",
+)
+SAMPLE_IDS = _spellings("sample array barcode specimen", "s id ids name names no number")
+SUBJECTS = _spellings("patient subject individual donor mouse animal pair", "s id name no number")
+ROW_NUMBERS = _spellings("idx index row rownumber unnamed0")
+IDS = GENE_IDS | SAMPLE_IDS | SUBJECTS | ROW_NUMBERS | _spellings("id name names rownames")
+CLASSES = _spellings(
+    "class label group target condition outcome status diagnosis response phenotype treatment"
+    " type subtype",
+    "s es id label",
+)
+TOTALS = _spellings("total totals grandtotal sum mean average")
+REMARKS = _spellings("note comment remark description", "s")
+SAMPLE_FACTS = (
+    CLASSES | SUBJECTS | REMARKS | _spellings("age sex gender batch replicate stage grade time")
+)
+GENE_FACTS = REMARKS | _spellings(
+    "chr chrom chromosome seqnames start end strand length genelength effectivelength width"
+    " gccontent biotype genebiotype genetype gweight basemean logfc log2foldchange pvalue padj"
+)
+HEADINGS = IDS | SAMPLE_FACTS | GENE_FACTS | TOTALS
+
+
+def key(heading: str) -> str:
+    """A heading without its letter case and the signs between its words."""
+    return heading.casefold().replace(" ", "").replace("_", "").replace(".", "").replace(":", "")
+
+
+def clean(cell: str) -> str:
+    """A cell without its padding, and with each accent stored in one way."""
+    return unicodedata.normalize("NFC", str(cell.strip().strip("\0")))
+
+
+def as_text(value: Any) -> str:
+    """A Python value as a file would hold it: 1.0 is "1", and a missing value is blank."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if isinstance(value, str):
+        return clean(value)
+    if isinstance(value, float | np.floating):
+        return "" if value != value else str(value).removesuffix(".0")
+    if isinstance(value, tuple):  # an entry of a MultiIndex
+        return " ".join(map(as_text, value))
+    return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
+
+
+def class_key(label: str) -> str:
+    """Equal for the spellings of one class."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+
+
+def looks_like_classes(cells: Sequence[str]) -> bool:
+    """Whether the cells hold a few values, each about twice or more."""
+    given = [cell for cell in cells if cell not in MISSING]
+    return 2 <= len({class_key(cell) for cell in set(given)}) <= min(30, (len(given) + 1) // 2)
+
+
+def whole_numbers(cells: Iterable[str]) -> bool:
+    return all(re.fullmatch(r"[0-9]+(\.0)?", cell) for cell in cells)
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """Names for a message: the first few, quoted."""
+    everything = list(names)
+    shown = ", ".join(quoted(name) for name in everything[:most])
+    return shown + (f" and {len(everything) - most:,} more" if len(everything) > most else "")
+
+
+def quoted(text: str) -> str:
+    """Text from a file, short and with no control characters, for a message."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
