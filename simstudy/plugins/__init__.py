@@ -105,6 +105,8 @@ class Plugin:
         except (TypeError, ValueError) as error:
             reason = str(error).rstrip(".")
             cure = f"A {self.role} takes {self._signature}, and the other keys of its table."
+            if function is not target:
+                cure = "The other keys of its table must be parameters of the estimator."
             raise Unusable(f"it cannot be called ({reason}). {cure}") from error
 
     def __getstate__(self) -> dict[str, Any]:

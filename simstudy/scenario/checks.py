@@ -34,9 +34,6 @@ def check_settings(scenario: Scenario) -> None:
     if scenario.protocol == "nested-cv":
         # Before the cells are built, which takes long if there are millions.
         _check_cube(scenario, max(scenario.values("total_genes")) if scenario.simulated else 1)
-        for name in CURVES_ONLY:
-            if scenario.values(name) != [ValidationSettings.model_fields[name].default]:
-                log.warning('%s has no effect unless protocol = "error-curves".', name)
     _ = scenario.cells  # building them checks each
 
 
@@ -66,6 +63,10 @@ def load_sources(scenario: Scenario) -> dict[str, Source]:
             sizes.update(subset_sizes(cell, source))
             _check_cube(scenario, len(sizes))
 
+    if scenario.protocol == "nested-cv":
+        for name in CURVES_ONLY:
+            if scenario.values(name) != [ValidationSettings.model_fields[name].default]:
+                log.warning('%s has no effect unless protocol = "error-curves".', name)
     if scenario.simulated:
         for source in sources.values():
             warn_of_repeats(source, max(scenario.values("total_genes")))
