@@ -5,6 +5,7 @@ clipped or run into a neighbour, however long it is.
 """
 
 import io
+import itertools
 import textwrap
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -98,6 +99,7 @@ class Canvas:
         return axes
 
     def finish(self) -> Figure:
+        self._align_y_labels()
         boxes, (width, body) = self._arranged()
         width = max(width, LEAST_WIDTH)
         title = self.figure.suptitle(
@@ -147,6 +149,15 @@ class Canvas:
             for j, panel in enumerate(row)
         }
         return boxes, (x[-1] + right[-1], y[-1] + up[-1])
+
+    def _align_y_labels(self) -> None:
+        for column in itertools.zip_longest(*self._rows):
+            labelled = [panel for panel in column if panel and panel.axes.get_ylabel()]
+            for panel in labelled:
+                self._measure(panel.axes.yaxis)  # moves the label clear of the ticks
+            edges = [self._measure(panel.axes.yaxis.label).x1 for panel in labelled]
+            for panel in labelled:
+                panel.axes.yaxis.set_label_coords(min(edges) / panel.size[0], 0.5)
 
     def _add_legend(self, width: float) -> Any:
         if not self.legend:

@@ -115,5 +115,5 @@ def share_y_from_zero(group: list[Axes]) -> None:
     span = (high - low) or 1
     for axes in group:
         axes.set_ylim(low - 0.04 * span, low + 1.06 * span)
-        axes.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
+        axes.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
         axes.grid(axis="y", color="#e6e6e6", linewidth=0.5)

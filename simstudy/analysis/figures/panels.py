@@ -14,13 +14,14 @@ from simstudy.analysis.contrasts import Baseline, differences
 from simstudy.analysis.figures.canvas import Canvas
 from simstudy.analysis.figures.levels import in_axis_order
 from simstudy.analysis.summary import Measures, measure_names, statistics, with_interval
+from simstudy.arrays import Floats
 from simstudy.cube import Label
 from simstudy.errors import InputError
 
 MOST_PANELS = 24
 
 # The measures drawn by default, most wanted first. Real data have only some of them.
-_LEADING = ("true_error", "list_fdr", "recall", "genes", "error", "fdr", "stability")
+_LEADING = ("true_error", "list_fdr", "recall", "error", "genes", "fdr", "stability")
 _AXIS_LABELS = {
     "error": "Cross-validated error",
     "balanced_error": "Balanced error",
@@ -94,8 +95,14 @@ class Request:
 def _leading_measures(cube: xr.Dataset, count: int) -> list[str]:
     known = measure_names(cube)
     leading = [name for name in _LEADING if name in known] or known
-    defined = [name for name in leading if not np.isnan(cube[name].values).all()]
-    return (defined or leading)[:count]
+    # Such as `genes` at a fixed size, or `recall` with no true genes: there is nothing to see.
+    flat = [name for name in leading if _is_flat(cube[name].values)]
+    return ([name for name in leading if name not in flat] or leading)[:count]
+
+
+def _is_flat(values: Floats) -> bool:
+    defined = values[np.isfinite(values)]
+    return defined.size == 0 or (defined.size > 20 and defined.min() == defined.max())
 
 
 def dimensions(found: xr.Dataset) -> list[str]:
