@@ -84,6 +84,6 @@ def _unfinished(cube: xr.Dataset) -> Caveat | None:
     if not failed + not_run:
         return None
     counts = [f"{failed:,} failed"] * bool(failed) + [f"{not_run:,} not run"] * bool(not_run)
-    brief = f"left out of {status.size:,} results: {' and '.join(counts)}"
+    brief = f"of {status.size:,} results, these are left out: {' and '.join(counts)}"
     risk = " That can bias a mean, if failures depend on the data." if failed else ""
     return Caveat(brief, f"{brief.capitalize()}.{risk}")

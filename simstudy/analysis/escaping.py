@@ -37,4 +37,4 @@ def markdown_text(text: str) -> str:
 
 def latex_text(text: str) -> str:
     escaped = re.sub(r"-(?=-)", "-{}", text.translate(_LATEX))
-    return re.sub(r"(?<![\w.}])-(?=\d)", "$-$", escaped)
+    return re.sub(r"(?<![\w.])(?<!\{\})-(?=\d)", "$-$", escaped)

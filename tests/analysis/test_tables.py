@@ -114,7 +114,7 @@ def test_real_data_and_bias_are_noted_everywhere(curves):
 def test_failures_are_noted_everywhere(cube):
     cube["status"][0, 0, :3] = [1, 2, 2]
     for text in everything_shown(cube):
-        assert "96 results: 1 failed and 2 not run" in text
+        assert "96 results, these are left out: 1 failed and 2 not run" in text
 
 
 def test_caveats_follow_the_values_behind_named_levels(make_cube):
@@ -141,6 +141,7 @@ def test_names_stay_text(make_cube):
     assert latex_text(AWKWARD[1]) == (
         r"{[}a{]}\_b \& 5\% \{c\} \#\$\textasciicircum{}\textasciitilde{}\textbackslash{}input\{x\}"
     )
+    assert latex_text("[-1, -2] 0.5-1") == "{[}$-$1, $-$2{]} 0.5-1"
     assert "\x1b" not in summary_text(make_cube(title="red \x1b[31m"))
 
 

@@ -92,7 +92,7 @@ class Canvas:
 
     def panel(self, size: tuple[float, float], title: str = "", new_row: bool = False) -> Axes:
         axes = self.figure.add_axes((0, 0, *size))
-        axes.set_title(wrap(title, size[0] + 0.2))
+        axes.set_title("\n".join(wrap(line, size[0] + 0.2) for line in title.splitlines()))
         if new_row or not self._rows:
             self._rows.append([])
         self._rows[-1].append(_Panel(axes, size))

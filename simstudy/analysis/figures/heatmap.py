@@ -27,17 +27,17 @@ def draw(canvas: Canvas, request: Request) -> None:
             f"{', '.join(panels.dimensions(found)) or 'none'}. Name two, or draw another kind."
         )
     canvas.notes.append(request.key(found))
-    if (found["n"].values > 1).any():
-        canvas.notes.append("Where a tile has numbers, ± is the Monte Carlo standard error.")
     if (found["n"].values == 0).any():
         canvas.notes.append("Hatched tiles have no value.")
     found = panels.thinned(canvas, panels.thinned(canvas, found, x, MOST_LEVELS), y, MOST_LEVELS)
     measures = design.labels(found, "measure")
     others = [dim for dim in panels.dimensions(found) if dim not in (x, y)]
-    facets = panels.places(canvas, found, others, max(1, 12 // len(measures)))
+    facets = panels.facets(canvas, found, others, max(1, 12 // len(measures)))
 
     across, up = found.sizes[x], found.sizes[y]
     written = across * up * len(facets) * len(measures) <= MOST_WRITTEN
+    if written and (found["n"].values > 1).any():
+        canvas.notes.append("± is the Monte Carlo standard error.")
     tile = (0.55, 0.36) if written else (levels.LEVEL_WIDTH, 0.16)
     size = (max(2.2, across * tile[0]), max(1.3, up * tile[1]))
     columns = max(1, min(3, int(8 / (size[0] + 1))))
@@ -47,7 +47,7 @@ def draw(canvas: Canvas, request: Request) -> None:
         scale = _scale(means[np.isfinite(means)], centred=bool(request.baseline))
         for j, facet in enumerate(facets):
             new_row = (j if len(facets) > 1 else i) % columns == 0
-            axes = canvas.panel(size, design.place_text(facet), new_row)
+            axes = canvas.panel(size, panels.facet_title(facet), new_row)
             shown = found.sel({**facet, "measure": measure}).transpose(y, x)
             axes.patch.set(hatch="////", edgecolor="#bbbbbb")
             edges = np.arange(across + 1) - 0.5, np.arange(up + 1) - 0.5

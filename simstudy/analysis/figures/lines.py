@@ -36,7 +36,7 @@ def draw(canvas: Canvas, request: Request) -> None:
     if hue:
         found = panels.thinned(canvas, found, hue, len(MARKERS))
     measures = design.labels(found, "measure")
-    facets = panels.places(canvas, found, others, max(1, panels.MOST_PANELS // len(measures)))
+    facets = panels.facets(canvas, found, others, max(1, panels.MOST_PANELS // len(measures)))
     styles = _styles(canvas, found, hue, joined=bool(x) and levels.is_ordered(cube, x))
 
     columns, grid = panels.grid(measures, facets)
@@ -45,7 +45,7 @@ def draw(canvas: Canvas, request: Request) -> None:
         width = max(width, found.sizes[x] * levels.LEVEL_WIDTH)
     by_measure = defaultdict(list)
     for measure, facet, new_row in grid:
-        axes = canvas.panel((width, height), design.place_text(facet), new_row)
+        axes = canvas.panel((width, height), panels.facet_title(facet), new_row)
         by_measure[measure].append(axes)
         if new_row or len(facets) == 1:
             levels.label_y(axes, request.measure_label(measure))

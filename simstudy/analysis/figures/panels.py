@@ -134,6 +134,15 @@ def places(canvas: Canvas, data: xr.Dataset, dims: Sequence[str], most: int) -> 
     return [dict(zip(dims, levels, strict=True)) for levels in itertools.islice(combinations, most)]
 
 
+def facets(canvas: Canvas, data: xr.Dataset, dims: Sequence[str], most: int) -> list[Place]:
+    """Places for panels. The dimension with most levels changes fastest, so it runs along rows."""
+    return places(canvas, data, sorted(dims, key=lambda dim: data.sizes[dim]), most)
+
+
+def facet_title(place: Place) -> str:
+    return "\n".join(design.place_text({name: label}) for name, label in place.items())
+
+
 def column_count(count: int) -> int:
     return count if count <= 4 else min((4, 3), key=lambda columns: -count % columns)
 
@@ -144,19 +153,19 @@ def panel_size(columns: int) -> tuple[float, float]:
 
 
 def grid(
-    measures: list[Label], facets: list[Place]
+    measures: list[Label], cells: list[Place]
 ) -> tuple[int, Iterator[tuple[Label, Place, bool]]]:
     """The number of columns, and each panel's measure, facet and whether it starts a row.
 
     A measure's facets stand side by side, where their heights can be compared.
     """
-    faceted = len(facets) > 1
+    faceted = len(cells) > 1
     columns = 2 if len(measures) == 4 and not faceted else 0
-    columns = columns or column_count(len(facets) if faceted else len(measures))
+    columns = columns or column_count(len(cells) if faceted else len(measures))
     return columns, (
         (measure, facet, (j if faceted else i) % columns == 0)
         for i, measure in enumerate(measures)
-        for j, facet in enumerate(facets)
+        for j, facet in enumerate(cells)
     )
 
 
@@ -164,9 +173,9 @@ def cell_panels(
     canvas: Canvas, cube: xr.Dataset, height: float | None = None
 ) -> Iterator[tuple[Axes, xr.Dataset]]:
     """A panel for each cell, or for the first dozen, with that cell's part of the cube."""
-    cells = places(canvas, cube, design.dimensions(cube), 12)
+    cells = facets(canvas, cube, design.dimensions(cube), 12)
     columns = column_count(len(cells))
     width, usual_height = panel_size(columns)
     for index, place in enumerate(cells):
         size = (width, height or usual_height)
-        yield canvas.panel(size, design.place_text(place), index % columns == 0), cube.sel(place)
+        yield canvas.panel(size, facet_title(place), index % columns == 0), cube.sel(place)
