@@ -1,12 +1,11 @@
 """The scenario file that makes a cube again."""
 
-import re
 from typing import Any
 
-import tomli_w
 import xarray as xr
 
 from simstudy.analysis import design
+from simstudy.scenario.writing import toml_line
 
 
 def scenario_toml(cube: xr.Dataset) -> str:
@@ -20,18 +19,4 @@ def scenario_toml(cube: xr.Dataset) -> str:
 
 
 def _lines(settings: dict[str, Any]) -> list[str]:
-    return [_assignment(key, value) for key, value in settings.items() if value is not None]
-
-
-def _assignment(key: str, value: Any) -> str:
-    return f"{key if re.fullmatch(r'[A-Za-z0-9_-]+', key) else _inline(key)} = {_inline(value)}"
-
-
-def _inline(value: Any) -> str:
-    """tomli_w would move named levels below the others, which reorders the cube's dimensions."""
-    if isinstance(value, dict):
-        return "{ " + ", ".join(_assignment(*item) for item in value.items()) + " }"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_inline, value))}]"
-    # The one level that resolves to no value is the prefilter's "all".
-    return tomli_w.dumps({"v": "all" if value is None else value}).removeprefix("v = ").rstrip()
+    return [toml_line(key, value) for key, value in settings.items() if value is not None]

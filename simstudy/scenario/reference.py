@@ -3,7 +3,6 @@
 `python -m simstudy.scenario.reference docs/scenarios.md` brings that page's tables up to date.
 """
 
-import json
 import re
 import sys
 import textwrap
@@ -13,6 +12,7 @@ from typing import Any
 
 from simstudy.data.settings import READING, REAL, SIMULATION
 from simstudy.scenario.settings import SECTIONS, StudySettings, model_of
+from simstudy.scenario.writing import toml_value
 from simstudy.selection.classifiers import CLASSIFIERS
 from simstudy.selection.selectors import SELECTORS
 from simstudy.selection.size_rules import SIZE_RULES
@@ -55,7 +55,7 @@ def starter_text() -> str:
         blocks.append(f"{heading}# ---- {topic} ----\n")
         blocks += map(_commented, names)
         current = table
-    levels = "".join(f"{name} = {_toml(value)}\n" for name, value in _SWEPT.items())
+    levels = "".join(f"{name} = {toml_value(value)}\n" for name, value in _SWEPT.items())
     return "\n".join([*blocks, "\n" + _SWEEP + levels])
 
 
@@ -66,7 +66,7 @@ def _commented(name: str) -> str:
         about += " It is set under [sweep]."
     comment = textwrap.wrap(about, 98, break_on_hyphens=False)
     value = field.examples[0] if field.examples else field.default
-    line = f"{name} = {_toml(value)}\n"
+    line = f"{name} = {toml_value(value)}\n"
     return "".join(f"# {text}\n" for text in comment) + (line if name in _IN_FORCE else f"# {line}")
 
 
@@ -76,7 +76,7 @@ def reference_markdown() -> str:
         rows = ["| Setting | Default | Meaning | Values |", "|---|---|---|---|"]
         for name in names:
             field, kind = model_of(name).model_fields[name], model_of(name).kind(name)
-            default = "none" if field.default is None else f"`{_toml(field.default)}`"
+            default = "none" if field.default is None else f"`{toml_value(field.default)}`"
             rows.append(f"| `{name}` | {default} | {field.description} | {kind.allowed} |")
         parts += [f"### {topic}" + (f": `[{table}]`" if table else ""), "\n".join(rows)]
         for name in filter(_NAMED.__contains__, names):
@@ -89,15 +89,6 @@ def refreshed(page: str) -> str:
     """The page with the current tables between its two markers."""
     between = r"(?s)(?<=<!-- settings -->\n).*(?=<!-- end of settings -->)"
     return re.sub(between, lambda _: f"\n{reference_markdown()}\n\n", page)
-
-
-def _toml(value: Any) -> str:
-    """A value on one line. tomli_w would spread lists and tables over several."""
-    if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items()) + " }"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_toml, value))}]"
-    return json.dumps(value).removesuffix(".0")
 
 
 if __name__ == "__main__":

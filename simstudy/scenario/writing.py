@@ -1,0 +1,26 @@
+"""Settings as lines of a scenario file.
+
+tomli_w would spread a list over several lines, and would move named levels below the others, which
+reorders the cube's dimensions. So it writes only the single values.
+"""
+
+import re
+from typing import Any
+
+import tomli_w
+
+
+def toml_line(key: str, value: Any) -> str:
+    bare = re.fullmatch(r"[A-Za-z0-9_-]+", key)
+    return f"{key if bare else toml_value(key)} = {toml_value(value)}"
+
+
+def toml_value(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(toml_line(*item) for item in value.items()) + " }"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(toml_value, value))}]"
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    # The one level that resolves to no value is the prefilter's "all".
+    return tomli_w.dumps({"v": "all" if value is None else value}).removeprefix("v = ").rstrip()
