@@ -23,6 +23,8 @@ METHOD_VERSION = 1
 def prepare() -> None:
     """Load the kernels, compiling them if this machine has not yet."""
     import_module("simstudy.evaluation.nested")
+    import_module("simstudy.selection.discriminants")
+    import_module("simstudy.engine.ordering")
 
 
 def subset_sizes(cell: Cell, source: Source) -> Ints:

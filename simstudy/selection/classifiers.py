@@ -38,6 +38,40 @@ def _svm_curve(data: Scaled, order: Ints, sizes: Ints, cost: float) -> Ints:
     return svm.eliminate(data, sizes, cost, order).predictions
 
 
+def _train_centroids(data: Scaled, cost: float) -> Rule:
+    from simstudy.selection import discriminants
+
+    return discriminants.train_centroids(data)
+
+
+def _centroids_curve(data: Scaled, order: Ints, sizes: Ints, cost: float) -> Ints:
+    from simstudy.selection import discriminants
+
+    return discriminants.centroids_curve(data, order, sizes)
+
+
+def _train_fisher(data: Scaled, cost: float) -> Rule:
+    from simstudy.selection import discriminants
+
+    return discriminants.train_fisher(data)
+
+
+def _fisher_curve(data: Scaled, order: Ints, sizes: Ints, cost: float) -> Ints:
+    from simstudy.selection import discriminants
+
+    return discriminants.fisher_curve(data, order, sizes)
+
+
 CLASSIFIERS = {
     "svm": Classifier("a linear soft-margin SVM", _train_svm, _svm_curve),
+    "nearest-centroid": Classifier(
+        "the nearest class mean, with genes scaled by their pooled within-class SD",
+        _train_centroids,
+        _centroids_curve,
+    ),
+    "lda": Classifier(
+        "Fisher's linear rule, with equal priors and a pseudo-inverse of the pooled covariance",
+        _train_fisher,
+        _fisher_curve,
+    ),
 }

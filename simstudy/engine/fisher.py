@@ -1,0 +1,185 @@
+"""Fisher's rule on the top genes of a ranking, for every size of a ladder.
+
+With Z the genes × training samples less their class means, the scatter is ZZᵀ, and under its
+pseudo-inverse the distance from x to a mean m is ‖Z⁺x − Z⁺m‖. Z⁺x is the least-squares fit of x to
+Z, in which each gene is one observation. So going up the ladder is recursive least squares, at
+O(n²) a gene.
+
+A gene's *row* holds its row of Z, and then its *targets*: its held-out values and its class means.
+The *basis* is rows whose Z parts are orthonormal and span the genes so far. Their targets are the
+coordinates of the fits, and `inverse` is that of ZᵀZ in those coordinates.
+
+A long step starts afresh. Rotating the genes changes no distance, and a pivoted Cholesky factor of
+their Gram matrix is a rotation of them that has fewer than n rows.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import types
+
+from simstudy.arrays import Floats, Ints
+from simstudy.engine.algebra import add_outer, add_products, add_scaled, clear, dot, padded
+from simstudy.engine.centroids import centre_within, predict_best
+from simstudy.engine.compiling import INTS, MATRIX, entry_point, kernel
+
+# A direction whose scatter is below this share of (genes × samples) counts as having none.
+NEGLIGIBLE = 1e-12
+# Updates leave rounding in proportion to what `inverse` once was, so it may shrink only so far.
+_SHRINKAGE = 1e5
+_BLOCK = 96
+
+
+class _Fits(NamedTuple):
+    training: int  # where a row's targets start
+    basis: Floats
+    inverse: Floats  # zero beyond the rank
+    coordinates: Floats
+    gain: Floats
+
+
+@kernel
+def _fill_row(
+    row: Floats, matrix: Floats, members: Floats, means: Floats, gene: int, first: int, count: int
+) -> None:
+    training = members.shape[1]
+    centre_within(matrix[gene], members, means, gene, row)
+    for sample in range(count):
+        row[training + sample] = matrix[gene, first + sample]
+    for label in range(len(means)):
+        row[training + count + label] = means[label, gene]
+
+
+@kernel
+def _absorb(fits: _Fits, rank: int, row: Floats, negligible: float) -> int:
+    """Take in one more gene, overwriting its row. Gives the new rank."""
+    training, basis, inverse, coordinates, gain = fits
+    clear(coordinates, rank + 1)
+    clear(gain, rank + 1)
+    for slot in range(rank):
+        coordinates[slot] = dot(basis[slot], row, training)
+        add_scaled(row, -coordinates[slot], basis[slot], len(row))
+    for slot in range(rank):
+        gain[slot] = dot(inverse[slot], coordinates, rank)
+    spread, square = 1 + dot(gain, coordinates, rank), dot(row, row, training)
+
+    if square > negligible and rank < len(basis):  # a new direction, which fits this gene exactly
+        length = math.sqrt(square)
+        clear(basis[rank], len(row))
+        add_scaled(basis[rank], 1 / length, row, len(row))
+        for slot in range(rank):
+            inverse[rank, slot] = inverse[slot, rank] = -gain[slot] / length
+        inverse[rank, rank] = spread / square
+        return rank + 1
+    for slot in range(rank):
+        add_scaled(basis[slot, training:], gain[slot] / spread, row[training:], len(row) - training)
+    add_outer(inverse, -1 / spread, gain, rank, rank)
+    return rank
+
+
+@kernel
+def _start_afresh(fits: _Fits, gram: Floats, factor: Floats, left: Floats, least: float) -> int:
+    """Absorb the rows of the Gram matrix's pivoted Cholesky factor. Gives the rank."""
+    training, width = gram.shape
+    for slot in range(len(fits.inverse)):
+        clear(fits.inverse[slot], fits.inverse.shape[1])
+    for sample in range(training):
+        left[sample] = gram[sample, sample]
+    rows = 0
+    while rows < len(fits.basis):
+        pivot = 0
+        for sample in range(training):
+            pivot = sample if left[sample] > left[pivot] else pivot
+        if not left[pivot] > least:
+            break
+        row, scale = factor[rows], 1 / math.sqrt(left[pivot])
+        clear(row, width)
+        add_scaled(row, scale, gram[pivot], width)
+        for earlier in range(rows):
+            add_scaled(row, -scale * factor[earlier, pivot], factor[earlier], width)
+        for sample in range(training):
+            left[sample] -= row[sample] * row[sample]
+        left[pivot] = 0.0
+        rows += 1
+    rank = np.int64(0)
+    for slot in range(rows):
+        rank = _absorb(fits, rank, factor[slot], least)
+    return rank
+
+
+@kernel
+def _trace(inverse: Floats, rank: int) -> float:
+    trace = 0.0
+    for slot in range(rank):
+        trace += inverse[slot, slot]
+    return trace
+
+
+@kernel
+def _predict(
+    fits: _Fits, rank: int, freedom: int, scores: Floats, offsets: Floats, predictions: Ints
+) -> None:
+    """The nearest mean is the one of highest x·m − m·m/2."""
+    first_mean, width = len(predictions), scores.shape[1]
+    for label in range(len(scores)):
+        clear(scores[label], width)
+        for slot in range(rank):
+            targets = fits.basis[slot, fits.training :]
+            add_scaled(scores[label], freedom * targets[first_mean + label], targets, width)
+        offsets[label] = -scores[label, first_mean + label] / 2
+    predict_best(scores, offsets, predictions)
+
+
+@entry_point(MATRIX, MATRIX, MATRIX, types.int64, types.int64, INTS, INTS)
+def fisher_predictions(
+    matrix: Floats,
+    members: Floats,
+    means: Floats,
+    samples: int,
+    held_out: int,
+    order: Ints,
+    sizes: Ints,
+) -> Ints:
+    """Predictions (sizes, descending × held-out samples) from the top genes of `order`."""
+    classes, training = len(means), members.shape[1]
+    targets, freedom = padded(held_out + classes), samples - classes
+    width, most = training + targets, min(freedom, sizes[0])
+    slots = padded(most + 1)
+    fits = _Fits(
+        training, np.zeros((most, width)), np.zeros((most, slots)), np.zeros(slots), np.zeros(slots)
+    )
+    gram, factor = np.zeros((training, width)), np.zeros((most, width))
+    block, places = np.zeros((_BLOCK, width)), np.zeros(_BLOCK, np.int64)
+    for place in range(_BLOCK):
+        places[place] = place
+    scores, offsets, left = np.zeros((classes, targets)), np.zeros(classes), np.zeros(training)
+    predictions = np.zeros((len(sizes), held_out), np.int64)
+
+    rank = absorbed = in_gram = np.int64(0)
+    greatest = 0.0
+    for rung in range(len(sizes) - 1, -1, -1):
+        size = sizes[rung]
+        negligible = NEGLIGIBLE * size * samples
+        afresh = size - absorbed > most
+        if not afresh:
+            for position in range(absorbed, size):
+                _fill_row(block[0], matrix, members, means, order[position], samples, held_out)
+                rank = _absorb(fits, rank, block[0], negligible)
+                greatest = max(greatest, _trace(fits.inverse, rank))
+            trace = _trace(fits.inverse, rank)
+            # The second test fails when a direction that counted has become negligible.
+            afresh = not (trace * _SHRINKAGE >= greatest and trace * negligible < 1)
+        if afresh:
+            while in_gram < size:
+                count = min(_BLOCK, size - in_gram)
+                for place in range(count):
+                    gene = order[in_gram + place]
+                    _fill_row(block[place], matrix, members, means, gene, samples, held_out)
+                add_products(gram, 1.0, block, places[:count])
+                in_gram += count
+            rank = _start_afresh(fits, gram, factor, left, negligible)
+            greatest = _trace(fits.inverse, rank)
+        absorbed = size
+        _predict(fits, rank, freedom, scores, offsets, predictions[rung])
+    return predictions

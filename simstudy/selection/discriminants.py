@@ -1,0 +1,65 @@
+"""Nearest centroid and Fisher's rule: the nearest class mean, under two measures of distance."""
+
+from itertools import combinations
+
+import numpy as np
+
+from simstudy.arrays import Floats, Ints
+from simstudy.engine.centroids import running_predictions
+from simstudy.engine.fisher import NEGLIGIBLE, fisher_predictions
+from simstudy.selection.linear import LinearRule
+from simstudy.selection.moments import Moments
+from simstudy.selection.scaled import Scaled
+
+# A gene that varies only between classes is the best there is, but needs a finite weight.
+_LEAST_VARIANCE = 1e-6
+
+
+def train_centroids(data: Scaled) -> LinearRule:
+    weights, offsets = _centroid_terms(data)
+    return _by_pairs(weights, offsets.sum(axis=1))
+
+
+def centroids_curve(data: Scaled, order: Ints, sizes: Ints) -> Ints:
+    columns = np.arange(len(data.y), len(data.y) + data.held_out)
+    return running_predictions(data.matrix, *_centroid_terms(data), columns, order, sizes)
+
+
+def _centroid_terms(data: Scaled) -> tuple[Floats, Floats]:
+    """−(x − m)²/2s² is weight · x + offset, apart from a term that all classes share."""
+    moments = Moments.of(data)
+    weights = moments.means / np.maximum(moments.variances, _LEAST_VARIANCE)
+    return weights, weights * moments.means * -0.5
+
+
+def train_fisher(data: Scaled) -> LinearRule:
+    moments = Moments.of(data)
+    residuals = data.training_values - moments.means.T[:, data.y]
+    # The scatter shares its eigenvalues with the Gram matrix, which may be far smaller.
+    many_genes = len(residuals) > len(data.y)
+    values, vectors = np.linalg.eigh(
+        residuals.T @ residuals if many_genes else residuals @ residuals.T
+    )
+    kept = values > NEGLIGIBLE * residuals.size
+    values, vectors = values[kept], vectors[:, kept]
+    if many_genes:
+        weights = (moments.means @ residuals @ vectors / values**2) @ vectors.T @ residuals.T
+    else:
+        weights = (moments.means @ vectors / values) @ vectors.T
+    weights *= moments.freedom
+    return _by_pairs(weights, (weights * moments.means).sum(axis=1) * -0.5)
+
+
+def fisher_curve(data: Scaled, order: Ints, sizes: Ints) -> Ints:
+    moments = Moments.of(data)
+    return fisher_predictions(
+        data.matrix, moments.members, moments.means, len(data.y), data.held_out, order, sizes
+    )
+
+
+def _by_pairs(weights: Floats, offsets: Floats) -> LinearRule:
+    """The rule that picks the class of highest weights · x + offset."""
+    first, second = np.array(list(combinations(range(len(offsets)), 2))).T
+    return LinearRule(
+        weights[second] - weights[first], offsets[second] - offsets[first], len(offsets)
+    )
