@@ -104,8 +104,6 @@ def _find_header(head: _Head, request: Request) -> tuple[int | None, int]:
     # A header that is one cell short, as R writes it, leaves the last column bare.
     wide = [row for row in range(first_numbers) if 2 * (words + numerals)[row] >= columns]
     worded = [row for row in wide if words[row] >= numerals[row]]
-    if not worded and _is_header(head, first_numbers, request):
-        return first_numbers, first_numbers + 1
     if worded:
         # Classes and units repeat; names do not.
         position = max(worded, key=lambda row: len(set(head.cells(row)) - {""}))
@@ -113,12 +111,15 @@ def _find_header(head: _Head, request: Request) -> tuple[int | None, int]:
         if first_cell in IDS and key(head.cells(position)[0]) not in IDS:
             position = first_numbers
         return position, position + 1
+    for row in (*wide, first_numbers):
+        if _is_header(head, row, request):
+            return row, row + 1
     full = np.array(head.counts) >= head.counts[first_numbers]
     return None, int(np.argmax(full & (numerals > 0)))
 
 
 def _is_header(head: _Head, row: int, request: Request) -> bool:
-    """Whether the first row of numbers holds names: samples and genes can be numbered."""
+    """Whether a row of numbers holds names: samples and genes can be numbered."""
     cells = head.cells(row)
     if row + 1 == len(head.rows):
         return False
@@ -129,6 +130,8 @@ def _is_header(head: _Head, row: int, request: Request) -> bool:
     names = [cell for cell, numeric in zip(cells, head.numeric, strict=False) if numeric and cell]
     if not cells[0] and below[0] and not head.numeric[0]:
         return True
+    if head.is_word[row, 0] and head.numeric[0]:  # a heading over numeric IDs
+        return whole_numbers(names[1:] + below[:1])
     if len(set(names)) < len(names) or not all(name.isdecimal() for name in names):
         return False
     return (
@@ -143,21 +146,22 @@ def _aligned(head: _Head, position: int) -> list[str]:
     """The header, moved one cell to the right where R has left out the heading of row names."""
     header = head.cells(position)
     header = header[: extent(header)]
-    used = (head.is_numeral | head.is_word)[position + 1 :].any(axis=0)
-    if not used.any() or len(header) != np.flatnonzero(used)[-1]:
+    used = np.flatnonzero((head.is_numeral | head.is_word)[position + 1 :].any(axis=0))
+    if not used.size or len(header) != used[-1]:
         return header
     # With a heading such as "gene" over the names, it is the last heading that is lacking.
     last_row = head.cells(len(head.rows) - 1)
     over_names = key(header[0]) in IDS and head.numeric[1] and not whole_numbers(last_row[:1])
-    if over_names or header[0] in MISSING or not (used[0] and _distinct_names(head, position)):
+    if over_names or header[0] in MISSING or used[0] > 0 or not _has_row_names(head, position):
         return header
     return ["", *header]
 
 
-def _distinct_names(head: _Head, position: int) -> bool:
+def _has_row_names(head: _Head, position: int) -> bool:
     """Whether the first column can be R's row names, which are words or whole numbers."""
     names = [row.partition("\t")[0].strip() for _, row in head.rows[position + 1 :]]
-    return not head.numeric[0] or (len(set(names)) == len(names) and whole_numbers(names))
+    has_words = bool(head.is_word[position + 1 :, 0].any())
+    return has_words or (len(set(names)) == len(names) and whole_numbers(names))
 
 
 def _text_columns(head: _Head, start: int, header: list[str], request: Request) -> set[int]:

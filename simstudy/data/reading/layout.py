@@ -1,29 +1,25 @@
-"""Making sense of a sheet: which way the genes run, and which columns name or describe them."""
+"""Making sense of a sheet: which columns are values, and which name or describe the rows."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from simstudy import limits
 from simstudy.data.reading import words
-from simstudy.data.reading.matrix import AUTO, GENES_IN_ROWS, Matrix, Request, new_matrix
+from simstudy.data.reading.matrix import Matrix, Request, new_matrix
 from simstudy.data.reading.numbers import numerals_and_words, strings
+from simstudy.data.reading.orientation import has_genes_in_rows
 from simstudy.data.reading.sheet import Sheet
-from simstudy.data.reading.words import MISSING, key, listed, looks_like_classes, whole_numbers
-
-_GENE_NAME = re.compile(r"(g|gene|probe|spot|ens[a-z]*[gt]|fbgn|ilmn)[ _.-]?\d+.*|.*_at", re.I)
-_SAMPLE_NAME = re.compile(r"(s|sample|array|gsm|srr|patient|rep)[ _.-]?\d+|tcga[.-].*", re.I)
+from simstudy.data.reading.words import counts_rows, key, listed, whole_numbers
 
 
 def arrange(sheet: Sheet, request: Request) -> Matrix:
     """The sheet as samples × genes, with names and annotation set apart from the values."""
     _find_row_numbers(sheet)
-    genes_in_rows = _genes_in_rows(sheet, request)
+    texts = {c: cells for c, cells in sheet.texts.items() if _is_text(sheet, c, request)}
+    genes_in_rows = has_genes_in_rows(sheet, texts, request)
     facts = words.GENE_FACTS if genes_in_rows else words.SAMPLE_FACTS
     for column in list(sheet.texts):
-        if not _is_text(sheet, column, request) and key(sheet.header[column]) not in facts:
+        if column not in texts and key(sheet.header[column]) not in facts:
             sheet.measure(column)
 
     name_column = _name_column(sheet, request, genes_in_rows)
@@ -67,18 +63,12 @@ def _find_row_numbers(sheet: Sheet) -> None:
             sheet.texts[column] = [f"{number:.0f}" for number in sheet.numbers[:, column]]
 
 
-def _counts_rows(cells: Sequence[str]) -> bool:
-    start = 0 if cells and cells[0] in ("0", "0.0") else 1
-    numbered = enumerate(cells, start)
-    return len(cells) >= 3 and all(cell.removesuffix(".0") == str(n) for n, cell in numbered)
-
-
 def _is_text(sheet: Sheet, column: int, request: Request) -> bool:
     """Whether a column holds names or annotation, whichever way the genes run."""
     cells, heading = sheet.texts[column], key(sheet.header[column])
     if column in sheet.categorical or heading in request.wanted | request.ignored | words.TOTALS:
         return True
-    if heading in words.IDS or _counts_rows(cells):
+    if heading in words.IDS or counts_rows(cells):
         return True
     is_numeral, is_word = numerals_and_words(strings(cells))
     if not is_numeral.any():
@@ -107,82 +97,35 @@ def _are_identifiers(sheet: Sheet, cells: list[str], request: Request) -> bool:
     return len(cells) >= 10 and (ascending or bool(whole.mean() < 0.5))
 
 
-def _genes_in_rows(sheet: Sheet, request: Request) -> bool:
-    """The orientation, by the first evidence that points one way."""
-    if request.orientation != AUTO:
-        return request.orientation == GENES_IN_ROWS
-    texts = {c: cells for c, cells in sheet.texts.items() if _is_text(sheet, c, request)}
-    in_use = {c: cells for c, cells in texts.items() if key(sheet.header[c]) not in request.ignored}
-    headings = {key(sheet.header[column]) for column in in_use}
-    across = [heading for column, heading in enumerate(sheet.header) if column not in texts]
-    down = next((cells for cells in in_use.values() if not _counts_rows(cells)), [])
-    rows, columns = len(sheet.lines), len(across)
-    asked = request.wanted or words.CLASSES
-
-    def share(pattern: re.Pattern[str], names: list[str]) -> float:
-        return sum(bool(pattern.fullmatch(name)) for name in names[:20]) / max(len(names[:20]), 1)
-
-    def evidence() -> list[tuple[float, float]]:
-        """Pairs of (for genes in rows, for samples in rows), the most telling first."""
-        labelled_down = max(map(request.share_labelled, in_use.values()), default=0.0)
-        class_columns = [
-            looks_like_classes(cells) and key(sheet.header[column]) not in words.GENE_FACTS
-            for column, cells in in_use.items()
-        ]
-        return [
-            (request.share_labelled(across), labelled_down),
-            (request.label_count == columns != rows, request.label_count == rows),
-            (False, bool(headings & request.wanted)),
-            (rows > limits.SAMPLES, columns > limits.SAMPLES),
-            (any(key(name) in asked for name in (*down, *(r[0] for r in sheet.word_rows))), False),
-            (bool(headings & words.GENE_IDS), False),
-            (False, bool(headings & words.CLASSES)),
-            (
-                share(_GENE_NAME, down) + share(_SAMPLE_NAME, across) > 0.8,
-                share(_GENE_NAME, across) + share(_SAMPLE_NAME, down) > 0.8,
-            ),
-            (any(looks_like_classes(row[1:]) for row in sheet.word_rows), any(class_columns)),
-            (False, bool(headings & (words.SAMPLE_IDS | words.SUBJECTS))),
-        ]
-
-    for for_genes, for_samples in evidence():
-        if for_genes != for_samples:
-            return for_genes > for_samples
-    # Genes in rows is the custom, and few studies have more samples than genes.
-    genes_in_rows = columns <= max(rows, 50)
-    request.warn(
-        f"{sheet.origin.name}: nothing shows which way the table runs, so its {rows:,} rows are "
-        f"taken for {'genes' if genes_in_rows else 'samples'}. Set `orientation` to settle it."
-    )
-    return genes_in_rows
-
-
 def _name_column(sheet: Sheet, request: Request, genes_in_rows: bool) -> int | None:
     """The text column that best names the rows."""
     own_ids = words.GENE_IDS if genes_in_rows else words.SAMPLE_IDS
+    no_names = request.wanted | request.ignored | words.TOTALS | words.CLASSES | words.REMARKS
     ranks = {}
     for column, cells in sheet.texts.items():
-        heading = key(sheet.header[column])
-        distinct = len(set(cells) - {""})
-        is_id = heading in own_ids or (heading in words.IDS and genes_in_rows)
-        if heading in request.wanted | request.ignored | words.TOTALS or not distinct:
+        heading, distinct = key(sheet.header[column]), len(set(cells) - {""})
+        is_index = column == sheet.index_column or not heading
+        if heading in no_names or not distinct:
             continue
-        if not is_id and (2 * distinct <= len(cells) or heading in words.CLASSES):
+        if not (is_index or heading in words.IDS) and (
+            2 * distinct <= len(cells) or (heading in words.HEADINGS and _has_numbers(cells))
+        ):
             continue
-        if heading in words.HEADINGS - words.IDS and set(cells) - MISSING and not is_id:
-            numerals, _ = numerals_and_words(strings(cells))
-            if numerals.any() or heading in words.REMARKS:
-                continue
         # Joining labels by row numbers would be joining them by position.
-        only_numbers = heading not in own_ids and (
-            _counts_rows(cells) or (heading in words.ROW_NUMBERS | {""} and whole_numbers(cells))
+        numbers_rows = heading not in own_ids and (
+            counts_rows(cells)
+            or ((is_index or heading in words.ROW_NUMBERS) and whole_numbers(cells))
         )
         ranks[column] = (
-            not only_numbers,
+            not numbers_rows,
             0 if genes_in_rows else request.share_labelled(cells),
             genes_in_rows or distinct == len(cells),
-            is_id or not heading or column == sheet.index_column,
+            is_index or heading in words.IDS,
             column == sheet.index_column,
             -column,
         )
     return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def _has_numbers(cells: list[str]) -> bool:
+    return bool(numerals_and_words(strings(cells))[0].any())

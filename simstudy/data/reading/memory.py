@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simstudy.arrays import Bools
 from simstudy.data.reading.header import read_sheet
 from simstudy.data.reading.layout import arrange
 from simstudy.data.reading.matrix import (
@@ -39,7 +40,6 @@ def is_numbered(index: pd.Index) -> bool:
 
 def read_frame(frame: pd.DataFrame, name: str, request: Request) -> Matrix:
     """A DataFrame, read as the file that it would write."""
-    origin = Origin(name, unit="row")
     frame = frame.infer_objects()
     numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)
     check_size(name, len(frame), int(numeric.sum()), request.orientation)
@@ -48,15 +48,25 @@ def read_frame(frame: pd.DataFrame, name: str, request: Request) -> Matrix:
         if rows in SAMPLE_IDS and columns in GENE_IDS:  # as `read_expression` returns it
             request = replace(request, orientation=SAMPLES_IN_ROWS)
 
+    matrix = arrange(_as_sheet(frame, numeric, Origin(name, unit="row"), request), request)
+    numbered = any(
+        is_numbered(axis) and list(matrix.values.index) == texts(axis)
+        for axis in frame.axes
+        if len(axis) == len(matrix.values)
+    )
+    return replace(matrix, named=matrix.named and not numbered)
+
+
+def _as_sheet(frame: pd.DataFrame, numeric: Bools, origin: Origin, request: Request) -> Sheet:
     # The index comes last, so that the columns keep their numbers in messages.
     header = [*texts(frame.columns), as_text(frame.index.name)]
     if frame.size and not numeric.any():  # numbers held as text, perhaps under a row of classes
         lines = [header[-1:] + header[:-1], *map(texts, frame.itertuples(name=None))]
-        return arrange(read_sheet(origin, enumerate(map(joined, lines)), request), request)
+        return read_sheet(origin, enumerate(map(joined, lines)), request)
 
     telling = HEADINGS | request.wanted | request.ignored
     numeric &= np.array([key(heading) not in telling for heading in header[:-1]], dtype=bool)
-    columns_of_text = {int(c): texts(frame.iloc[:, c]) for c in np.flatnonzero(~numeric)}
+    columns_of_text = {c: texts(frame.iloc[:, c]) for c in range(len(numeric)) if not numeric[c]}
     sheet = Sheet(origin, header, columns_of_text | {frame.shape[1]: texts(frame.index)})
     sheet.index_column = frame.shape[1]
     sheet.categorical = {frame.shape[1]} | {
@@ -67,13 +77,7 @@ def read_frame(frame: pd.DataFrame, name: str, request: Request) -> Matrix:
     sheet.numbers[:, np.flatnonzero(numeric)] = frame.loc[:, numeric].to_numpy(
         np.float64, na_value=np.nan
     )
-    matrix = arrange(sheet, request)
-    numbered = any(
-        is_numbered(axis) and list(matrix.values.index) == texts(axis)
-        for axis in frame.axes
-        if len(axis) == len(matrix.values)
-    )
-    return replace(matrix, named=matrix.named and not numbered)
+    return sheet
 
 
 def read_array(array: Any, name: str, request: Request) -> Matrix:

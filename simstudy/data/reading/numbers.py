@@ -1,4 +1,8 @@
-"""Cells into numbers. Arrow does the work on whole blocks, and rounds as Python's `float` does."""
+"""Cells into numbers. Arrow does the work on whole blocks, and rounds as Python's `float` does.
+
+An array of cells is one buffer of text and one of offsets into it. Some steps work on those
+directly, so they take whole arrays with no nulls, never slices.
+"""
 
 import re
 from collections.abc import Sequence
@@ -14,22 +18,27 @@ from simstudy.errors import InputError
 _MISSING = pa.array(sorted(MISSING))
 _NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 # What was meant as a number, even if it cannot be read as one: "1,234.5", "<0.01", "12 %", "-Inf".
-_NUMERAL = r"^[<>~]?\s*[-+−]?([.,]?\p{Nd}[\p{Nd}.,'\s\p{Zs}]*([eE][+-]?[0-9]+)?%?|[Ii]nf(inity)?)$"
+_NUMERAL = (
+    r"^[<>~(]?\s*[-+−]?([.,]?\p{Nd}[\p{Nd}.,．'\s\p{Zs}]*([eE][+-]?[0-9]+)?[-%)]?|[Ii]nf(inity)?)$"
+)
+# Beside decimal commas a point would mark thousands or be a slip: either way, it must not pass.
+_COMMA_FOR_POINT = bytes.maketrans(b",.", b".,")
 _WITH_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
 _WITH_POINT = re.compile(r"[+-]?\d*\.\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 def strings(cells: Sequence[str]) -> pa.Array:
-    return pa.array(cells, pa.large_string())
+    return pa.array(cells, pa.string())
 
 
 def to_numbers(cells: pa.Array, decimal: str = ".", skip: Bools | None = None) -> Floats:
     """NaN for a missing or skipped cell, and infinity for any other that is no finite number."""
     absent = _missing(cells) if skip is None else _missing(cells) | skip
     if decimal == ",":
-        # A point here would mark thousands or be a slip: either way, it must not pass.
-        cells = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
+        _, offsets, text = cells.buffers()
+        swapped = pa.py_buffer(text.to_pybytes().translate(_COMMA_FOR_POINT))
+        cells = pa.Array.from_buffers(cells.type, len(cells), [None, offsets, swapped])
     try:
         return _cast(cells, absent)
     except pa.ArrowInvalid:
@@ -71,7 +80,14 @@ def not_a_number(where: str, cell: str, decimal: str = ".") -> InputError:
 
 
 def _missing(cells: pa.Array) -> Bools:
-    return np.asarray(pc.is_in(cells, _MISSING), dtype=bool)
+    # A look-up costs as much as the conversion, so cells that end in a digit are spared it.
+    _, offsets, text = cells.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(cells) + 1)
+    last_bytes = np.frombuffer(b" " + text.to_pybytes(), np.uint8).take(bounds[1:])
+    missing: Bools = (last_bytes - ord("0") > 9) | (bounds[1:] == bounds[:-1])
+    doubtful = np.flatnonzero(missing)
+    missing[doubtful] = np.asarray(pc.is_in(cells.take(doubtful), _MISSING))
+    return missing
 
 
 def _matches(cells: pa.Array, pattern: str) -> Bools:
@@ -82,5 +98,5 @@ def _cast(cells: pa.Array, absent: Bools) -> Floats:
     # The same cells under a new validity mask, which spares a copy of their text.
     valid = pa.py_buffer(np.packbits(~absent, bitorder="little"))
     masked = pa.Array.from_buffers(cells.type, len(cells), [valid, *cells.buffers()[1:]])
-    numbers: Floats = masked.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+    numbers: Floats = masked.cast(pa.float64()).to_numpy(zero_copy_only=False)
     return numbers

@@ -55,7 +55,7 @@ def fill(sheet: Sheet, rows: Iterator[Row], request: Request, headed: bool = Fal
     """
     width = len(sheet.header)
     measured = width - len(sheet.texts)
-    blocks = [np.empty((0, width))]
+    stored = bytearray()  # grows in place, where joining blocks would hold the table twice
     while block := take(rows, _BLOCK_CHARACTERS):
         block, cells = _cells(block, sheet)
         is_text = np.zeros((len(block), width), dtype=bool)
@@ -69,14 +69,14 @@ def fill(sheet: Sheet, rows: Iterator[Row], request: Request, headed: bool = Fal
             kept[row] = False
 
         positions = np.flatnonzero(kept)
-        blocks.append(numbers if kept.all() else numbers[kept])
+        stored.extend((numbers if kept.all() else numbers[kept]).data)
         sheet.lines += [block[row][0] for row in positions.tolist()]
         for column, texts in sheet.texts.items():
             texts += map(clean, cells.take(positions * width + column).to_pylist())
         if block:
             where = sheet.origin.at(block[-1][0])
             check_size(where, len(sheet.lines), measured, request.orientation)
-    sheet.numbers = np.concatenate(blocks)
+    sheet.numbers = np.frombuffer(stored).reshape(-1, width)
 
 
 def read_gene_rows(
@@ -100,7 +100,8 @@ def read_gene_rows(
 
 def _cells(block: list[Row], sheet: Sheet) -> tuple[list[Row], pa.Array]:
     """The block's rows at the header's width, and all their cells in one array."""
-    rows = pc.split_pattern(strings([row for _, row in block]), "\t")
+    texts = [row for _, row in block]
+    rows = pc.split_pattern(strings(texts), "\t")
     misfits = np.flatnonzero(np.asarray(rows.value_lengths()) != len(sheet.header))
     if misfits.size:
         for position in misfits:
@@ -108,7 +109,8 @@ def _cells(block: list[Row], sheet: Sheet) -> tuple[list[Row], pa.Array]:
         return _cells([row for row in block if row[1]], sheet)
     cells = rows.flatten()
     # Looking is much cheaper than trimming, and few tables are padded.
-    padded = any(" " in row or not row.isascii() for _, row in block)
+    text = "".join(texts)
+    padded = " " in text or not text.isascii()
     return block, pc.utf8_trim_whitespace(cells) if padded else cells
 
 

@@ -16,6 +16,7 @@ import chardet
 
 from simstudy import limits
 from simstudy.data.reading.rows import Origin, Row, is_blank, joined, peek
+from simstudy.data.reading.words import MISSING
 from simstudy.errors import InputError
 
 _OPENERS: dict[bytes, Callable[..., Any]] = {
@@ -28,6 +29,7 @@ _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, UnicodeError)
 # Among so many digits, a few letters are too little to tell other code pages apart.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?")
 _LONGEST_LINE = 64 * limits.GENES
 
 
@@ -89,10 +91,19 @@ def _separator(lines: list[str]) -> str:
     if len(common) <= 1 or common[0] == "\t":
         return common[0] if common else "\t"
 
-    import clevercsv
+    def numbers_less_words(sign: str) -> int:
+        cells = [cell.strip(' "') for line in sample for cell in line.split(sign)]
+        return sum(1 if _NUMBER.fullmatch(cell) else -1 for cell in cells if cell not in MISSING)
 
-    dialect = clevercsv.Sniffer().sniff("\n".join(sample), delimiters=common)
-    return (dialect and dialect.delimiter) or common[0]
+    # A sniffer looks for a sign that is as frequent on every line, which decimal commas and the
+    # bar in "A1BG|1" are too. In a table of values, the true separator is the one that frees them.
+    best = max(common, key=numbers_less_words)
+    if numbers_less_words(best) > 0:
+        return best
+    try:
+        return csv.Sniffer().sniff("\n".join(sample), "".join(common).strip()).delimiter
+    except csv.Error:
+        return common[0]
 
 
 def separated(lines: Iterator[Row], origin: Origin, quote: str = '"') -> Iterator[Row]:
@@ -115,10 +126,14 @@ def separated(lines: Iterator[Row], origin: Origin, quote: str = '"') -> Iterato
 
 def _plainly_quoted(line: str, separator: str, quote: str) -> str | None:
     """The quick way with R's rows, whose quotes only wrap whole cells. None for other rows."""
-    parts = line.split(quote)
+    cut = line.rfind(quote) + 1  # what follows is usually most of the row, and has no quotes
+    parts = line[:cut].split(quote)
+    if len(parts) == 3 and not parts[0]:
+        return parts[1].replace("\t", " ") + line[cut:].replace(separator, "\t")
     before = [parts[0] or separator, *parts[2:-1:2]]
     if len(parts) % 2 == 0 or not all(part.endswith(separator) for part in before):
         return None
+    parts[-1] = line[cut:]
     parts[::2] = [part.replace(separator, "\t") for part in parts[::2]]
     parts[1::2] = [part.replace("\t", " ") for part in parts[1::2]]
     return "".join(parts)

@@ -44,6 +44,11 @@ def tidied(matrix: Matrix, name: str, ignore: list[str], request: Request) -> Ma
             annotation[gene] = [as_text(value) for value in column]
             request.say(f"{name}: read as annotation, not as values: {quoted(gene)}.")
         is_gene[position] = False
+    # In a spreadsheet, a footnote is a row with a name and no values.
+    for position in np.flatnonzero(np.isnan(values.to_numpy()).all(axis=0) & is_gene).tolist():
+        if " " in values.columns[position]:
+            request.say(f"{name}: left out {quoted(values.columns[position])}, which is no gene.")
+            is_gene[position] = False
     if not is_gene.all():
         values = values.loc[:, is_gene]
 

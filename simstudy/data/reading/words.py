@@ -84,6 +84,13 @@ def whole_numbers(cells: Iterable[str]) -> bool:
     return all(re.fullmatch(r"[0-9]+(\.0)?", cell) for cell in cells)
 
 
+def counts_rows(cells: Sequence[str]) -> bool:
+    """Whether the cells run 1, 2, 3 … or 0, 1, 2 …"""
+    start = 0 if cells and cells[0] in ("0", "0.0") else 1
+    numbered = enumerate(cells, start)
+    return len(cells) >= 3 and all(cell.removesuffix(".0") == str(n) for n, cell in numbered)
+
+
 def listed(names: Iterable[str], most: int = 5) -> str:
     """Names for a message: the first few, quoted."""
     everything = list(names)
