@@ -20,6 +20,8 @@ FORMAT_VERSION = 1
 # The values of the variable `status`.
 DONE, FAILED, NOT_RUN = 0, 1, 2
 
+_CHUNK_VALUES = 2**16
+
 Label = str | int | float
 
 
@@ -70,15 +72,34 @@ def opened(path: str | os.PathLike[str]) -> xr.Dataset:
 
 def write(cube: xr.Dataset, path: Path) -> None:
     """Write a cube to a new file, such as the one that `files.replacing` gives."""
+    import netCDF4
+
+    cube = cube.drop_encoding()
+    for name, variable in list(cube.data_vars.items()):
+        if variable.dtype == bool:  # as xarray would store it, but without making a copy
+            cube[name] = variable.copy(data=variable.values.view("i1")).assign_attrs(dtype="bool")
     compressed = {
-        name: {"zlib": True, "complevel": 1}
+        name: {"zlib": True, "complevel": 1, "chunksizes": _chunk(variable.shape)}
         for name, variable in cube.data_vars.items()
-        if variable.size > 1000 and variable.dtype.kind in "biuf"
+        if variable.size > 1000 and variable.dtype.kind in "iuf"
     }
+    usual = netCDF4.get_chunk_cache()
+    netCDF4.set_chunk_cache(8 * _CHUNK_VALUES)  # by default, it holds 64 MB of each variable
     try:
-        cube.drop_encoding().to_netcdf(path, engine="netcdf4", encoding=compressed)
+        cube.to_netcdf(path, engine="netcdf4", encoding=compressed)
     except RuntimeError as error:  # how netCDF reports a full disk
         raise OSError(f"{error}; the disk may be full") from error
+    finally:
+        netCDF4.set_chunk_cache(*usual)
+
+
+def _chunk(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """A block of neighbouring results, so that reading one result unpacks little else."""
+    sizes, room = [], _CHUNK_VALUES
+    for length in reversed(shape):
+        sizes.append(min(length, room))
+        room //= sizes[-1]
+    return tuple(reversed(sizes))
 
 
 def provenance(cube: xr.Dataset) -> dict[str, Any]:

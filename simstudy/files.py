@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -26,6 +27,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             yield temporary
             with temporary.open("r+b") as written:
                 os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, temporary)  # a private file stays private
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)

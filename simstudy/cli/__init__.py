@@ -5,6 +5,7 @@ status. Its docstring is its help. It imports numerical libraries in `run`, so `
 """
 
 import argparse
+import io
 import logging
 import os
 import shlex
@@ -32,6 +33,8 @@ SOME_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a sign or a name
     try:
         args = _parser().parse_args(words)
         args.command_line = shlex.join(["simstudy", *words])

@@ -126,11 +126,11 @@ def _dry_run(plan: Plan, output: Output, args: argparse.Namespace) -> str:
 
     from simstudy.runner.estimate import LONGEST_WAIT, estimate
     from simstudy.runner.wording import counted
-    from simstudy.runner.workers import usable_cores
+    from simstudy.runner.workers import worker_count
 
     found = estimate(plan, output, args.fresh)
     bounded = bool(plan.scenario.target_mcse and found.compute)
-    workers = 1 if args.scheduler else min(args.jobs or usable_cores(), max(found.compute, 1))
+    workers = 1 if args.scheduler else worker_count(args.jobs, found.compute)
     if not found.compute:
         time = "nothing to compute"
     elif found.seconds is None:

@@ -12,6 +12,7 @@ import numpy as np
 import xarray as xr
 
 from simstudy.cube import DONE, FAILED, FORMAT_VERSION, NOT_RUN, Failure, failures_attribute
+from simstudy.data.source import Source
 from simstudy.evaluation import protocols
 from simstudy.runner.plan import Plan
 from simstudy.runner.precision import Miss
@@ -87,23 +88,27 @@ def describe_run(
             name: [{"label": level.label, "value": plain(level.value, folder)} for level in levels]
             for name, levels in scenario.levels.items()
         },
-        "sources": [
-            {
-                "name": source.name,
-                "description": source.describe(),
-                "synthetic": source.synthetic,
-                "transform": source.transform,
-                "hashes": {
-                    plain(Path(file), folder) if Path(file).is_absolute() else file: digest
-                    for file, digest in source.hashes.items()
-                },
-                "notes": list(source.notes),
-                "class_names": list(source.class_names),
-            }
-            for source in plan.sources.values()
-        ],
+        "sources": [_describe_source(source, folder) for source in plan.sources.values()],
         "target_mcse": None if misses is None else precision,
         "cells": plan.keys,
+    }
+
+
+def _describe_source(source: Source, folder: Path | None) -> dict[str, Any]:
+    def portable(text: str) -> str:
+        for file in map(Path, source.hashes):
+            if file.is_absolute():
+                text = text.replace(str(file), plain(file, folder))
+        return text
+
+    return {
+        "name": source.name,
+        "description": source.describe(),
+        "synthetic": source.synthetic,
+        "transform": source.transform,
+        "hashes": {portable(file): digest for file, digest in source.hashes.items()},
+        "notes": list(map(portable, source.notes)),
+        "class_names": list(source.class_names),
     }
 
 

@@ -42,7 +42,7 @@ def estimate(plan: Plan, output: Output, fresh: bool) -> Estimate:
     left = (results.status[:, :replicates] != DONE).sum(axis=1)
 
     def untimed() -> list[int]:
-        return [int(index) for index in np.flatnonzero(left) if costs.of(index) is None]
+        return [index for index in np.flatnonzero(left).tolist() if costs.of(index) is None]
 
     failed = _time_trials(plan, untimed(), costs) if untimed() else 0
     arrays = [results.status, *results.values.values()]

@@ -89,12 +89,10 @@ def writing(path: Path) -> Iterator[Journal]:
         raise cannot_write(path, str(error)) from error
     with closing(connection):
         try:
-            with connection:
-                try:
-                    yield Journal(connection)
-                except (KeyboardInterrupt, InputError):
-                    connection.commit()
-                    raise
+            try:
+                yield Journal(connection)
+            finally:
+                connection.commit()
         except sqlite3.OperationalError as error:
             raise InputError(
                 f"cannot write {path}: {error}. Make room on its disk, and run the same command "

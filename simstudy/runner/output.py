@@ -55,7 +55,8 @@ def save(cube: xr.Dataset, path: Path, overwrite: bool) -> None:
         if not overwrite and path.exists() and (reason := _reason_to_keep(path, cube)):
             kept = next_free(path)
             with replacing(kept) as copy:  # moving it would leave `path` empty for a moment
-                shutil.copy2(path, copy)
+                shutil.copyfile(path, copy)
+            shutil.copystat(path, kept)
             log.info("Kept the earlier %s as %s: %s.", path, kept, reason)
 
 

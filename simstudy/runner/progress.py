@@ -3,7 +3,7 @@
 import sys
 import time
 
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from simstudy.arrays import Ints
 from simstudy.runner.schedule import Costs
@@ -19,6 +19,7 @@ class Progress:
         self._costs, self._left, self._total, self._at_most = costs, left, total, at_most
         self._started = self._drawn = time.monotonic()
         self._worked = 0.0
+        # A log file keeps every drawing, so it gets few.
         self._interval = 0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 10
         self._bar = tqdm(
             total=total,
@@ -34,7 +35,9 @@ class Progress:
         if time.monotonic() - self._drawn > self._interval:
             left = self.seconds_left()
             how = "at most" if self._at_most else "about"
-            self._draw("" if left is None else f"{how} {tqdm.format_interval(left + 0.5)} left")
+            self._set("" if left is None else f"{how} {tqdm.format_interval(left + 0.5)} left")
+            self._bar.refresh()
+            self._drawn = time.monotonic()
 
     def seconds_left(self) -> float | None:
         work = self._costs.total(self._left)
@@ -43,10 +46,9 @@ class Progress:
         return work * (time.monotonic() - self._started) / self._worked
 
     def close(self) -> None:
-        self._draw("")
+        self._set("")
         self._bar.close()
 
-    def _draw(self, note: str) -> None:
-        self._drawn = time.monotonic()
+    def _set(self, note: str) -> None:
         self._bar.n = self._total - int(self._left.sum())
-        self._bar.set_postfix_str(note)
+        self._bar.set_postfix_str(note, refresh=False)

@@ -20,7 +20,7 @@ from simstudy.runner.plan import Plan, make_plan
 from simstudy.runner.precision import Miss, Rounds
 from simstudy.runner.results import Results, Tally
 from simstudy.runner.wording import failure_text, miss_text
-from simstudy.runner.workers import LocalWorkers, Workers, usable_cores
+from simstudy.runner.workers import LocalWorkers, Workers, worker_count
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.loading import load_scenario
 
@@ -79,9 +79,10 @@ def sweep(
     if run.interrupted:
         raise KeyboardInterrupt
     if run.failures:
-        warnings.warn(failure_text(run.failures, output and output.cube), RuntimeWarning, 2)
+        text = failure_text(run.failures, output.cube if output else None)
+        warnings.warn(text, RuntimeWarning, stacklevel=2)
     if run.misses:
-        warnings.warn(miss_text(run.misses, loaded.replicates), RuntimeWarning, 2)
+        warnings.warn(miss_text(run.misses, loaded.replicates), RuntimeWarning, stacklevel=2)
     return run.cube
 
 
@@ -147,7 +148,7 @@ def _start_workers(plan: Plan, jobs: int | None, client: Client | None, results:
         return LocalWorkers(plan.sources, processes=0, here=True)
     # A plug-in may crash its process, which had better not be this one.
     here = jobs is None and not any(cell.selection.plugins for cell in plan.scenario.cells)
-    processes = min(jobs or usable_cores(), results)
+    processes = worker_count(jobs, results)
     return LocalWorkers(plan.sources, 0 if here and processes == 1 else processes, here)
 
 

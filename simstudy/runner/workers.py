@@ -4,6 +4,7 @@ Each process has its own pipes and holds one task at a time, so its death costs 
 standard pools give up every task when one process dies.
 """
 
+import logging
 import os
 import pickle
 import signal
@@ -23,12 +24,15 @@ from simstudy.data.source import Source
 from simstudy.evaluation import protocols
 from simstudy.runner.tasks import Answer, Task
 
+log = logging.getLogger("simstudy")
+
 _ONE_THREAD = {
     f"{library}_THREADS": "1"
     for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "BLIS_NUM", "VECLIB_MAXIMUM", "NUMBA_NUM")
 }
-_HEAD_START_SECONDS = 0.3
+_HEAD_START_SECONDS = 0.5
 _START_ATTEMPTS = 3
+_MOST_WORKERS_A_CORE = 4
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,14 @@ def usable_cores() -> int:
     from joblib import cpu_count  # heeds affinity and container quotas
 
     return int(cpu_count())
+
+
+def worker_count(jobs: int | None, results: int) -> int:
+    cores = usable_cores()
+    wanted = max(min(jobs or cores, results), 1)
+    if wanted > (most := _MOST_WORKERS_A_CORE * cores):
+        log.warning("Using %d workers, not %d: more would only fill the memory.", most, jobs)
+    return min(wanted, most)
 
 
 class LocalWorkers(Workers):
