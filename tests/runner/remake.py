@@ -1,0 +1,105 @@
+"""Remake the files that test_stored.py compares with: `python -m tests.runner.remake`.
+
+That rewrites the pinned cubes and the table of variables in docs/formats.md. With `--format-1` it
+also rewrites the samples of format 1, which must stay as they are once that format is released.
+"""
+
+import argparse
+import re
+from pathlib import Path
+
+import numpy as np
+
+import simstudy
+from simstudy import cube as cubes
+from simstudy.evaluation.measures import MEASURES
+from simstudy.runner.assembly import LONG_NAMES
+from simstudy.selection.classifiers import CLASSIFIERS
+from simstudy.selection.selectors import SELECTORS
+
+STORED = Path(__file__).with_name("stored")
+FORMATS_PAGE = Path(__file__).parents[2] / "docs" / "formats.md"
+
+SMALL = {"samples_per_class": 8, "total_genes": 40, "true_genes": 6, "snr": [0.5, 2]}
+FOLDS = {"folds": 4, "inner_folds": 3}
+FORMAT_1 = {
+    "title": "A sample of format 1",
+    "replicates": 3,
+    "data": {"samples_per_class": 6, "total_genes": 10, "true_genes": 2},
+    "validation": FOLDS,
+    "sweep": {"snr": {"low": [0.5, 1], "high": [2, 4]}, "f": [-1, 0.5]},
+}
+
+
+def pinned_scenarios():
+    """Between them, these pass through every part of the method that is simstudy's own."""
+    rng = np.random.default_rng(3)
+    classes = np.arange(24) // 2 % 3
+    values = rng.normal(size=(24, 30)) + np.eye(3, 30)[classes] * 2
+    values[rng.random(values.shape) < 0.02] = np.nan
+    estimators = ["apparent", "internal-cv", "fixed-prefilter-cv", "external-cv", "bootstrap-632+"]
+    # What scikit-learn fits may change with its version, which is part of a result's identity.
+    selectors = [name for name in SELECTORS if name not in ("lasso", "random-forest")]
+    scenarios = {
+        "policies": {
+            "data": SMALL,
+            "validation": FOLDS,
+            "sweep": {
+                "resample": ["genes", "arrays", "correlated"],
+                "f": [-1, 0.35, 0, "sqrt", "annealing", "auto"],
+            },
+        },
+        "selectors": {
+            "data": SMALL | {"direction": "both", "outliers": 0.02, "mislabelled": 0.1},
+            "validation": FOLDS,
+            "sweep": {"selector": selectors, "size_rule": ["largest", "one-se", 5]},
+        },
+        "real": {
+            "data": {"dataset": values, "labels": classes, "groups": np.arange(24) // 2},
+            "selection": {"prefilter": 12},
+            "validation": FOLDS,
+            "sweep": {"classifier": list(CLASSIFIERS)},
+        },
+        "curves": {
+            "data": SMALL,
+            "selection": {"prefilter": 16, "f": 0},
+            "validation": {
+                "protocol": "error-curves",
+                "estimators": [*estimators, "test"],
+                "folds": 4,
+                "bootstraps": 5,
+            },
+        },
+    }
+    return {name: scenario | {"seed": 1, "replicates": 3} for name, scenario in scenarios.items()}
+
+
+def with_variable_table(page):
+    """docs/formats.md with the current variables between its two markers."""
+    rows = ["| Variable | Meaning (its `long_name`) | Per gene | Real data |", "|---|---|---|---|"]
+    for name, measure in MEASURES.items():
+        per_gene, real = "yes" * measure.per_gene, "no" if measure.needs_truth else "yes"
+        rows.append(f"| `{name}` | {measure.long_name} | {per_gene} | {real} |")
+    rows += [f"| `{name}` | {meaning} |  | yes |" for name, meaning in LONG_NAMES.items()]
+    between = r"(?s)(?<=<!-- variables -->\n).*(?=<!-- end of variables -->)"
+    return re.sub(between, lambda _: "\n" + "\n".join(rows) + "\n\n", page)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--format-1", action="store_true")
+    remake_format = parser.parse_args().format_1
+
+    for name, scenario in pinned_scenarios().items():
+        cube = simstudy.sweep(scenario, jobs=1)
+        assert (cube["status"] == cubes.DONE).all()
+        cubes.write(cube.drop_vars("seconds"), STORED / f"pinned-{name}.nc")
+    page = FORMATS_PAGE.read_text(encoding="utf-8")
+    FORMATS_PAGE.write_text(with_variable_table(page), encoding="utf-8")
+    if remake_format:
+        (STORED / "format-1.journal").unlink(missing_ok=True)
+        simstudy.sweep(FORMAT_1, STORED / "format-1.nc", jobs=1, overwrite=True)
+
+
+if __name__ == "__main__":
+    main()

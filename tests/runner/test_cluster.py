@@ -1,0 +1,104 @@
+"""A real Dask scheduler and real workers, all started here.
+
+Every address is given as 127.0.0.1. Left to itself, Dask listens on all interfaces, and finds its
+own address by opening a socket towards a public one.
+"""
+
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+from distributed import Client, LocalCluster
+
+import simstudy
+from simstudy.evaluation import protocols
+from simstudy.runner import cluster
+from tests.runner.helpers import TINY, assert_same, troubled, wait_for, write_scenario
+
+HOST = "127.0.0.1"
+
+
+def start_scheduler():
+    return LocalCluster(
+        n_workers=0,
+        host=HOST,
+        protocol="tcp://",
+        scheduler_port=0,
+        dashboard_address=f"{HOST}:0",
+        scheduler_kwargs={"dashboard": False},
+    )
+
+
+@contextmanager
+def worker(address, folder):
+    """A worker whose folder holds none of the sweep's files."""
+    options = f"--host {HOST} --no-dashboard --dashboard-address {HOST}:0 --no-nanny --nthreads 1"
+    words = [sys.executable, "-m", "distributed.cli.dask_worker", address, *options.split()]
+    with subprocess.Popen([*words, "--local-directory", folder], cwd=folder) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_a_cluster_gives_the_local_cube_though_a_worker_dies(
+    tmp_path_factory, command, monkeypatch, patients, tiny_cube
+):
+    with ExitStack() as stack:
+        address = stack.enter_context(start_scheduler()).scheduler_address
+        client = stack.enter_context(Client(address, set_as_default=False))
+        folders = [tmp_path_factory.mktemp("worker") for _ in range(2)]
+        (folders[0] / "die-once").touch()
+        (folders[0] / "dawdle").touch()
+        doomed = stack.enter_context(worker(address, folders[0]))
+
+        # The second worker joins late, and gets the data although the first died with its copy.
+        scenario = troubled(replicates=30) | {"data": patients["data"]}
+        local = simstudy.sweep(scenario, jobs=1)
+        with ThreadPoolExecutor() as thread:
+            running = thread.submit(simstudy.sweep, scenario, client=client)
+            assert doomed.wait(timeout=120) == -9
+            Path("troublemaker.py").unlink()
+            Path("patients.csv").unlink()
+            stack.enter_context(worker(address, folders[1]))
+            assert_same(running.result(timeout=120), local)
+        assert [path.read_text() for path in folders[1].glob("worker-*")] == ["1"]  # BLAS threads
+
+        words = ("sweep", write_scenario(TINY), "--scheduler", address, "--no-plot")
+        assert command(*words).tally == "24 results: 24 computed, 0 reused, 0 failed"
+        assert_same(simstudy.load("results/study.nc"), tiny_cube)
+
+        monkeypatch.setattr(protocols, "METHOD_VERSION", 0)
+        ended = command(*words)
+        assert ended.status == 2
+        assert "Install the same versions" in ended.err
+
+        plugins = client.run_on_scheduler(lambda dask_scheduler: [*dask_scheduler.worker_plugins])
+        assert not [name for name in plugins if "simstudy" in name]
+
+
+def test_losing_the_scheduler_ends_the_sweep(caplog):
+    caplog.set_level("INFO", "simstudy")
+    with start_scheduler() as scheduler, ThreadPoolExecutor() as thread:
+        running = thread.submit(simstudy.sweep, TINY, client=scheduler.scheduler_address)
+        wait_for(lambda: scheduler.scheduler.tasks)
+        assert "Waiting for workers" in caplog.text
+        scheduler.close()
+        with pytest.raises(simstudy.InputError, match="scheduler went away"):
+            running.result(timeout=120)
+
+
+def test_an_address_with_no_scheduler_is_refused(command, monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as ours:
+        ours.bind((HOST, 0))
+        words = ("sweep", write_scenario(TINY), "--scheduler", f"{HOST}:{ours.getsockname()[1]}")
+        ended = command(*words)
+        assert "Leave out one" in command(*words, "--jobs", "2").err
+    assert ended.status == 2
+    assert "cannot reach a Dask scheduler" in ended.err
+    assert not Path("results").exists()
