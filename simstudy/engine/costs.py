@@ -4,7 +4,6 @@ import numpy as np
 from numba import types
 
 from simstudy.arrays import Floats, Ints
-from simstudy.engine.algebra import dot
 from simstudy.engine.compiling import FLOATS, INTS, MATRIX, entry_point, kernel
 from simstudy.engine.machines import Machines, build_gram, new_machines, predict_held_out, solve_all
 
@@ -24,13 +23,10 @@ def _raise_cost(svms: Machines, old: float, new: float) -> None:
 
 
 @entry_point(MATRIX, INTS, types.int64, FLOATS)
-def train(
-    matrix: Floats, y: Ints, held_out: int, costs: Floats
-) -> tuple[Ints, Floats, Floats, float]:
+def try_costs(matrix: Floats, y: Ints, held_out: int, costs: Floats) -> tuple[Ints, float]:
     """Train on all the genes of a matrix from `scale_genes`, at each of the ascending costs.
 
-    Gives the predictions (costs × held-out samples); the weights (machines × genes) and intercepts
-    at the last cost; and the tolerance to which every SVM was solved.
+    Gives the predictions (costs × held-out samples), and the tolerance that every SVM met.
     """
     genes = np.zeros(len(matrix), np.int64)
     for gene in range(len(genes)):
@@ -44,8 +40,4 @@ def train(
             _raise_cost(svms, costs[step - 1], costs[step])
         loosest = max(loosest, solve_all(svms, costs[step], largest))
         predict_held_out(svms, predictions[step])
-    weights = np.zeros((len(svms.beta), len(genes)))
-    for pair in range(len(weights)):
-        for gene in range(len(genes)):
-            weights[pair, gene] = dot(matrix[gene], svms.beta[pair], len(y))
-    return predictions, weights, svms.intercept, loosest
+    return predictions, loosest

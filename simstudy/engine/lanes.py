@@ -4,14 +4,18 @@ Rows here are often only 20 long. The compiler's own vectorized loops spend such
 and leftovers; rows padded to whole lanes have neither.
 """
 
+import operator
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
+# With AVX-512 there are 32 registers of eight floats; AVX2 has room for a quarter of that.
+MANY_REGISTERS = bool(binding.get_host_cpu_features().get("avx512f"))
+
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
@@ -82,21 +86,54 @@ def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     return _LANES(a, b, c), generate
 
 
-def _total(_: Any, lanes: Any) -> Any:
-    """The sum of the lanes."""
+def _where_above(_: Any, a: Any, b: Any, if_so: Any, if_not: Any) -> Any:
+    """`if_so` in the lanes where a > b, and `if_not` in the others."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = arguments[0]
-        while (count := vector.type.count) > 1:
-            halves = list(range(count // 2)), list(range(count // 2, count))
-            vector = builder.fadd(*(_shuffle(builder, vector, half) for half in halves))
-        return builder.extract_element(vector, ir.IntType(32)(0))
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
 
-    return types.float64(lanes), generate
+    return _LANES(a, b, if_so, if_not), generate
 
+
+def _greater(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _maximum(_: Any, a: Any, b: Any) -> Any:
+    """The greater in each lane; b where a is NaN."""
+    return _LANES(a, b), lambda context, builder, signature, pair: _greater(builder, *pair)
+
+
+def _reduction(merge: Any) -> Any:
+    def reduce(_: Any, lanes: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            vector = arguments[0]
+            while (count := vector.type.count) > 1:
+                halves = list(range(count // 2)), list(range(count // 2, count))
+                vector = merge(builder, *(_shuffle(builder, vector, half) for half in halves))
+            return builder.extract_element(vector, ir.IntType(32)(0))
+
+        return types.float64(lanes), generate
+
+    return intrinsic(reduce)
+
+
+def _define(symbol: Any, instruction: Any) -> None:
+    type_callable(symbol)(lambda context: lambda a, b: _LANES if a == b == _LANES else None)
+    lower = lower_builtin(symbol, _LanesType, _LanesType)
+    lower(lambda context, builder, signature, pair: instruction(builder, *pair))
+
+
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)
 
 load = intrinsic(_load)
 store = intrinsic(_store)
 splat = intrinsic(_splat)
 multiply_add = intrinsic(_multiply_add)
-total = intrinsic(_total)
+where_above = intrinsic(_where_above)
+maximum = intrinsic(_maximum)
+total = _reduction(ir.IRBuilder.fadd)
+greatest = _reduction(_greater)

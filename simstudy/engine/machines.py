@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
-from simstudy.engine.algebra import add_outer, add_products, clear, padded
+from simstudy.engine.algebra import add_outer, add_products, aligned, clear, padded
 from simstudy.engine.compiling import allocating, inlined, kernel
+from simstudy.engine.lanes import LANES
 from simstudy.engine.solver import SIZE, STALE, Machine, remove_gene, solve
 
 # A decision this near to 0 goes to the first class. Decisions this close together mean w = 0.
@@ -30,6 +31,11 @@ class Machines(NamedTuple):
 
 
 @allocating
+def _aligned_zeros(height: int, width: int) -> Floats:
+    return aligned(np.zeros(height * width + LANES), height, width)
+
+
+@allocating
 def new_machines(matrix: Floats, y: Ints) -> Machines:
     """Machines at β = 0, in the order (0, 1), (0, 2) … (1, 2) …, with K yet to be built."""
     genes, width = matrix.shape
@@ -37,7 +43,7 @@ def new_machines(matrix: Floats, y: Ints) -> Machines:
     for label in y:
         classes = max(classes, label + 1)
     pairs = classes * (classes - 1) // 2
-    side = np.zeros((pairs, width))
+    side = _aligned_zeros(pairs, width)
     pair = most = 0
     for first in range(classes):
         for second in range(first + 1, classes):
@@ -49,15 +55,15 @@ def new_machines(matrix: Floats, y: Ints) -> Machines:
             pair, most = pair + 1, max(most, members)
     slots = padded(min(most, genes + 1) + 2)  # a basis, its border and a proposed sample
     return Machines(
-        np.zeros((padded(samples), width)),
+        _aligned_zeros(padded(samples), width),
         samples,
         side,
-        np.zeros((pairs, width)),
-        np.zeros((pairs, width)),
+        _aligned_zeros(pairs, width),
+        _aligned_zeros(pairs, width),
         np.zeros((pairs, slots), np.int64),
-        np.zeros((pairs * slots, slots)),
+        _aligned_zeros(pairs * slots, slots),
         np.zeros((pairs, 2), np.int64),
-        np.zeros((3, max(slots, width))),
+        _aligned_zeros(np.int64(4), max(slots, width)),
         np.zeros(pairs),
         np.zeros(classes, np.int64),
     )

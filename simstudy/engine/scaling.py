@@ -6,13 +6,15 @@ import numpy as np
 from numba import types
 
 from simstudy.arrays import Floats, Ints
-from simstudy.engine.algebra import dot, padded
+from simstudy.engine.algebra import aligned, dot, padded
 from simstudy.engine.compiling import INTS, entry_point, kernel
 from simstudy.engine.lanes import LANES, load, multiply_add, splat, store, total
 from simstudy.engine.sorting import sort_front
 
 FILL, CENTRE, SPREAD, LENGTH = range(4)  # the rows of the statistics
 
+# Each stage takes so many genes, whose sums and roots the processor can then overlap.
+_BLOCK = 16
 _ANY_MATRIX = types.Array(types.float64, 2, "A", readonly=True)
 
 
@@ -48,47 +50,39 @@ def _fill_matrix(
     for column in range(len(columns)):
         is_training[column], is_used[column] = column < samples, 1.0
     zeros = splat(0.0)
-    for block in range(0, len(genes), LANES):
-        stop = min(block + LANES, len(genes))
-        # Copying several genes at once reads whole cache lines however `values` is laid out.
-        for column in range(len(columns)):
-            source = values[:, columns[column]]
-            for gene in range(block, stop):
-                matrix[gene, column] = source[genes[gene]]
+    for block in range(0, len(genes), _BLOCK):
+        rows = range(block, min(block + _BLOCK, len(genes)))
+        for gene in rows:
+            source, row = values[genes[gene]], matrix[gene]
+            store(row, width - LANES, zeros)
+            for column in range(len(columns)):
+                row[column] = source[np.uint64(columns[column])]  # unsigned, so never wrapped
 
-        for gene in range(block, stop):
+        for gene in rows:
             row = matrix[gene]
-            for column in range(len(columns), width):
-                row[column] = 0.0
             if math.isnan(dot(row, is_used, width)):
                 statistics[FILL, gene] = _fill_missing(row, samples, known, spare)
 
             # Measured from its first value, a constant gene is exactly 0, and a shift is harmless.
-            sums, shift = zeros, splat(-row[0])
+            sums, first = zeros, splat(row[0])
             for at in range(0, width, LANES):
-                shifted = multiply_add(shift, load(is_used, at), load(row, at))
-                sums = multiply_add(shifted, load(is_training, at), sums)
+                sums = multiply_add(load(row, at) - first, load(is_training, at), sums)
             mean = total(sums) / samples
             statistics[CENTRE, gene] = row[0] + mean
 
             sums = zeros
             for at in range(0, width, LANES):
-                shifted = multiply_add(shift, load(is_used, at), load(row, at))
-                centred = multiply_add(splat(-mean), load(is_used, at), shifted)
+                centred = (load(row, at) - first - splat(mean)) * load(is_used, at)
                 store(row, at, centred)
-                sums = multiply_add(
-                    multiply_add(centred, load(is_training, at), zeros), centred, sums
-                )
+                sums = multiply_add(centred * load(is_training, at), centred, sums)
             statistics[LENGTH, gene] = math.sqrt(total(sums))
 
-        for gene in range(block, stop):
+        for gene in rows:
             length = statistics[LENGTH, gene]
             spread = length / math.sqrt(samples - 1) if unit_variance else 1.0
             factor = 1 / spread if length > 0 else 0.0
             for at in range(0, width, LANES):
-                store(
-                    matrix, (gene, at), multiply_add(splat(factor), load(matrix, (gene, at)), zeros)
-                )
+                store(matrix, (gene, at), splat(factor) * load(matrix, (gene, at)))
             statistics[SPREAD, gene], statistics[LENGTH, gene] = spread, length * factor
 
 
@@ -97,8 +91,7 @@ def _scale_into(
     values: Floats, genes: Ints, columns: Ints, samples: int, unit_variance: bool, space: Floats
 ) -> tuple[Floats, Floats]:
     width = padded(len(columns))
-    first = -(np.int64(space.ctypes.data) // 8) % LANES  # so that no lane straddles cache lines
-    matrix = space[first : first + len(genes) * width].reshape(len(genes), width)
+    matrix = aligned(space, len(genes), width)
     statistics = np.zeros((4, len(genes)))
     work, spare = np.zeros((3, width)), np.zeros(samples, np.int64)
     _fill_matrix(values, genes, columns, samples, unit_variance, matrix, statistics, work, spare)

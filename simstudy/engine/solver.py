@@ -14,17 +14,29 @@ directions. Steps and optimality are judged on K itself, so its rounding costs t
 When K is singular, samples that depend on the basis wait outside it, even between their bounds.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
-from simstudy.engine.algebra import add_outer, add_scaled, clear, dot
+from simstudy.engine.algebra import (
+    add_outer_lower,
+    add_scaled,
+    add_up,
+    clear,
+    combine,
+    copy,
+    dot,
+    multiply_lower,
+)
 from simstudy.engine.compiling import inlined, kernel
+from simstudy.engine.lanes import LANES, greatest, load, maximum, splat, where_above
 
 # Optimality is met to this much, plus a few roundings of the terms of Kβ.
-_TOLERANCE = 1e-12
+_TOLERANCE = 1e-13
 _ROUNDING = 2e-15
+
+_FAILURE = "the SVM did not converge: scale the genes alike, or lower C"
 
 SIZE, STALE = 0, 1  # the entries of Machine.status
 
@@ -36,9 +48,9 @@ class Machine(NamedTuple):
     beta: Floats
     residual: Floats
     basis: Ints  # by slot: the sample
-    inverse: Floats  # slots × slots, and zero beyond those in use
+    inverse: Floats  # slots × slots: the lower triangle in whole lanes, zero beyond those in use
     status: Ints  # the slots in use (0, or the border and more); whether the inverse is stale
-    work: Floats  # three rows: a right-hand side, a direction by slot, a change in Kβ
+    work: Floats  # rows: a right-hand side and a direction by slot; the change in Kβ and in β
 
 
 @kernel
@@ -59,46 +71,44 @@ def solve(svm: Machine, cost: float, largest: float) -> tuple[float, float]:
         tolerance = _TOLERANCE + _ROUNDING * largest * mass
         slack = 1e-13 * mass  # this near a bound is on it
 
-        low, high = np.inf, -np.inf
-        for slot in range(1, size):
-            low, high = min(low, residual[basis[slot]]), max(high, residual[basis[slot]])
-        level = (low + high) / 2
+        clear(right_side, size)
+        level = residual[basis[1]]
+        for slot in range(2, size):
+            right_side[slot] = residual[basis[slot]] - level
 
-        if high - low > tolerance / 2:  # a Newton step levels the residuals of the basis
-            for slot in range(1, size):
-                right_side[slot] = residual[basis[slot]] - level
-            right_side[0] = 0.0
-            _apply_inverse(svm)
-            direction[0] = 0.0
-            slope, moving = dot(right_side, direction, size), size
+        if not dot(right_side, right_side, size) <= (tolerance / 4) ** 2:
+            # Newton's step makes the residuals of the basis level.
+            multiply_lower(direction, svm.inverse, right_side, size)
+            slope = dot(right_side, direction, size)
             refinements += 1
             if refinements > 3 or not slope > 0:
                 status[STALE] = 1
                 continue
-            _advance(svm, moving, slope, cost)
+            _, blocked = _advance(svm, size, slope, cost, slack)
         else:
-            rising, falling = _worst_pair(svm, cost, slack)
-            if residual[rising] - residual[falling] <= tolerance:
+            # They are level, so the sample that most violates optimality enters.
+            high, low = _extremes(svm, cost, slack)
+            if high - low <= tolerance:
                 if size <= 2:  # a lone sample between its bounds is only rounding in Σβ = 0
-                    rising, falling = _worst_pair(svm, cost, 1e3 * slack)
-                return (residual[rising] + residual[falling]) / 2, tolerance
+                    high, low = _extremes(svm, cost, 1e3 * slack)
+                return (high + low) / 2, tolerance
             if size == 0:
-                _start_basis(svm, falling)
-                size, level = 2, residual[falling]
-            rises = residual[rising] - level > level - residual[falling]
-            entering = rising if rises else falling
+                _start_basis(svm, _find(svm, low, False, cost, slack))
+                size, level = 2, low
+            rises = high - level > level - low
+            entering = _find(svm, high if rises else low, rises, cost, slack)
             _propose(svm, entering, 1.0 if rises else -1.0)
-            moving, refinements = size + 1, 0
-            curvature = _advance(svm, moving, abs(residual[entering] - level), cost)
+            slope, refinements = abs(residual[entering] - level), 0
+            curvature, blocked = _advance(svm, size + 1, slope, cost, slack)
             arrived = _room(svm, entering, rises, cost) <= slack
             if not arrived and _independent(svm, curvature, 1e-13 * largest):
                 _admit(svm, curvature)
 
-        for slot in range(size - 1, 0, -1):
+        for slot in range(size - 1 if blocked else 0, 0, -1):
             if _room(svm, basis[slot], direction[slot] > 0, cost) <= slack:
                 _drop(svm, slot)
                 refinements = 0
-    raise ArithmeticError("the SVM did not converge: scale the genes alike, or lower C")
+    raise ArithmeticError(_FAILURE)
 
 
 @kernel
@@ -112,10 +122,10 @@ def remove_gene(svm: Machine, x: Floats) -> None:
     right_side[0] = 0.0
     for slot in range(1, size):
         right_side[slot] = x[svm.basis[slot]]
-    _apply_inverse(svm)
+    multiply_lower(image, svm.inverse, right_side, size)
     pivot = 1 - dot(right_side, image, size)  # Sherman and Morrison; 0 if the basis collapses
     if pivot > 1e-4:
-        add_outer(svm.inverse, 1 / pivot, image, size, size)
+        add_outer_lower(svm.inverse, 1 / pivot, image, size)
     else:
         svm.status[STALE] = 1
 
@@ -129,26 +139,31 @@ def _room(svm: Machine, sample: int, rises: bool, cost: float) -> float:
 
 
 @inlined
-def _worst_pair(svm: Machine, cost: float, slack: float) -> tuple[int, int]:
-    """The greatest residual among samples that can rise, and the least among those that can fall."""
-    rising, falling, greatest, least = 0, 0, -np.inf, np.inf
-    for sample in range(svm.samples):
-        residual, beta, limit = svm.residual[sample], svm.beta[sample], svm.side[sample] * cost
-        up = residual if max(limit, 0.0) - beta > slack else -np.inf
-        down = residual if beta - min(limit, 0.0) > slack else np.inf
-        rising, greatest = (sample, up) if up > greatest else (rising, greatest)
-        falling, least = (sample, down) if down < least else (falling, least)
-    return rising, falling
+def _rooms(svm: Machine, at: int, cost: float) -> tuple[Any, Any]:
+    """The same for a lane of samples: how far each can rise, and how far it can fall."""
+    zeros, limits, beta = splat(0.0), load(svm.side, at) * splat(cost), load(svm.beta, at)
+    return maximum(limits, zeros) - beta, maximum(zeros - limits, zeros) + beta
+
+
+@inlined
+def _extremes(svm: Machine, cost: float, slack: float) -> tuple[float, float]:
+    """The greatest residual among samples that can rise, and the least where they can fall."""
+    highs = minus_lows = none = splat(-np.inf)
+    for at in range(0, svm.samples, LANES):
+        (up, down), residuals = _rooms(svm, at, cost), load(svm.residual, at)
+        highs = maximum(where_above(up, splat(slack), residuals, none), highs)
+        negated = splat(0.0) - residuals
+        minus_lows = maximum(where_above(down, splat(slack), negated, none), minus_lows)
+    return greatest(highs), -greatest(minus_lows)
 
 
 @kernel
-def _apply_inverse(svm: Machine) -> None:
-    """direction = inverse · right-hand side."""
-    size = svm.status[SIZE]
-    right_side, direction = svm.work[0], svm.work[1]
-    clear(direction, size + 1)
-    for slot in range(size):
-        direction[slot] = dot(svm.inverse[slot], right_side, size)
+def _find(svm: Machine, residual: float, rises: bool, cost: float, slack: float) -> int:
+    """The first sample with this residual that can rise, or fall."""
+    for sample in range(svm.samples):
+        if svm.residual[sample] == residual and _room(svm, sample, rises, cost) > slack:
+            return sample
+    raise ArithmeticError(_FAILURE)
 
 
 @kernel
@@ -162,54 +177,56 @@ def _propose(svm: Machine, sample: int, sign: float) -> float:
     right_side[0] = -sign
     for slot in range(1, size):
         right_side[slot] = -sign * svm.gram[sample, svm.basis[slot]]
-    _apply_inverse(svm)
+    multiply_lower(direction, svm.inverse, right_side, size)
     curvature: float = svm.gram[sample, sample] - dot(right_side, direction, size)
     svm.basis[size], direction[size] = sample, sign
     return curvature
 
 
 @kernel
-def _advance(svm: Machine, slots: int, slope: float, cost: float) -> float:
-    """Follow the direction to its minimum or to the first bound. Gives its curvature."""
-    basis, direction, change = svm.basis, svm.work[1], svm.work[2]
-    width = len(svm.beta)
-    excess = 0.0
-    for slot in range(1, slots):
-        excess += direction[slot]
-    direction[1] -= excess  # keeps Σβ = 0 however rough the inverse is
+def _advance(
+    svm: Machine, slots: int, slope: float, cost: float, slack: float
+) -> tuple[float, bool]:
+    """Follow the direction to its minimum, or to the first bound.
 
-    clear(change, width)
-    for slot in range(1, slots):
-        add_scaled(change, direction[slot], svm.gram[basis[slot]], width)
-    curvature = 0.0
-    for slot in range(1, slots):
-        curvature += direction[slot] * change[basis[slot]]
+    Gives its curvature, and whether any sample that moved has reached a bound.
+    """
+    basis, direction, change, move = svm.basis, svm.work[1], svm.work[2], svm.work[3]
+    samples, width = svm.samples, len(svm.beta)
+    clear(move, samples)
+    for slot in range(2, slots):
+        move[basis[slot]] = direction[slot]
+    direction[1] = move[basis[1]] = -add_up(move, samples)  # Σβ stays 0 whatever the inverse
+    combine(change, direction[1:], svm.gram, basis[1:slots], width)
+    curvature = dot(move, change, samples)
 
-    step = slope / curvature if curvature > 0 else np.inf
-    for slot in range(1, slots):
-        room = _room(svm, basis[slot], direction[slot] > 0, cost)
-        if step * abs(direction[slot]) > room:
-            step = max(room, 0.0) / abs(direction[slot])
-    for slot in range(1, slots):
-        svm.beta[basis[slot]] += step * direction[slot]
+    zeros = pace = haste = splat(0.0)  # the inverse of the step that reaches a bound, or its slack
+    for at in range(0, samples, LANES):
+        (up, down), moves = _rooms(svm, at, cost), load(move, at)
+        room, speed = where_above(moves, zeros, up, down), maximum(moves, zeros - moves)
+        pace = maximum(speed / maximum(room, zeros), pace)
+        haste = maximum(speed / maximum(room - splat(2 * slack), zeros), haste)
+    step = 1 / max(curvature / slope, greatest(pace))
+    add_scaled(svm.beta, step, move, samples)
     add_scaled(svm.residual, -step, change, width)
-    return curvature
+    return curvature, not step * greatest(haste) < 1 - 1e-9
 
 
 @inlined
 def _independent(svm: Machine, curvature: float, threshold: float) -> bool:
     """Whether the proposed direction curves enough for its sample to join the basis."""
-    direction, length = svm.work[1], 0.0
-    for slot in range(1, svm.status[SIZE] + 1):
-        length += direction[slot] ** 2
-    return curvature > threshold * length and svm.status[SIZE] + 2 <= len(svm.inverse)
+    direction, size = svm.work[1], svm.status[SIZE]
+    border, direction[0] = direction[0], 0.0
+    length = dot(direction, direction, size + 1)
+    direction[0] = border
+    return bool(curvature > threshold * length and size + 2 <= len(svm.inverse))
 
 
 @inlined
 def _admit(svm: Machine, curvature: float) -> None:
     """Take the proposed sample into the basis."""
     size = svm.status[SIZE] + 1
-    add_outer(svm.inverse, 1 / curvature, svm.work[1], size, size)
+    add_outer_lower(svm.inverse, 1 / curvature, svm.work[1], size)
     svm.status[SIZE] = size
 
 
@@ -232,15 +249,20 @@ def _drop(svm: Machine, slot: int) -> None:
         return
     if inverse[slot, slot] > 0:
         clear(column, size)
-        add_scaled(column, 1.0, inverse[slot], size)
-        add_outer(inverse, -1 / column[slot], column, size, size)
+        for other in range(size):
+            column[other] = inverse[max(slot, other), min(slot, other)]
+        add_outer_lower(inverse, -1 / column[slot], column, size)
     else:
         svm.status[STALE] = 1
     last = size - 1
-    for other in range(size):
-        inverse[slot, other], inverse[last, other] = inverse[last, other], 0.0
+    inverse[last, slot] = inverse[last, last]
     for other in range(last):
-        inverse[other, slot], inverse[other, last] = inverse[other, last], 0.0
+        inverse[slot, other] = inverse[last, other]
+    for other in range(slot // LANES * LANES, last):
+        inverse[other, slot] = inverse[last, other]
+    clear(inverse[last], size)
+    for other in range(last // LANES * LANES, last):
+        inverse[other, last] = 0.0
     svm.basis[slot] = svm.basis[last]
     svm.status[SIZE] = last
 
@@ -249,8 +271,7 @@ def _drop(svm: Machine, slot: int) -> None:
 def _refactor(svm: Machine, largest: float) -> None:
     """Work the residual and the inverse out afresh from K."""
     width, size = len(svm.beta), svm.status[SIZE]
-    clear(svm.residual, width)
-    add_scaled(svm.residual, 1.0, svm.side, width)
+    copy(svm.residual, svm.side, width)
     for sample in range(svm.samples):
         if svm.beta[sample] != 0:
             add_scaled(svm.residual, -svm.beta[sample], svm.gram[sample], width)
@@ -258,7 +279,7 @@ def _refactor(svm: Machine, largest: float) -> None:
     if size == 0:
         return
     for slot in range(size):
-        clear(svm.inverse[slot], size)
+        clear(svm.inverse[slot], slot + 1)
     _start_basis(svm, svm.basis[1])
     for slot in range(2, size):
         # This curvature is rough. A sample left out by mistake enters again in `solve`.

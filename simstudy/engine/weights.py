@@ -14,13 +14,14 @@ import numpy as np
 from numba import types
 
 from simstudy.arrays import Floats, Ints
-from simstudy.engine.algebra import add_scaled, clear, dot
+from simstudy.engine.algebra import add_scaled, copy, dot
 from simstudy.engine.compiling import MATRIX, allocating, entry_point, kernel
 from simstudy.engine.sorting import break_ties, partition, sort_front, tied_up_to
 
 _DEPTH = 12
 _SMALLEST_TIER = 32  # times the number of genes that a step removes
-_ROUNDING = 1e-14  # of a weight, as a share of ‖x‖‖β‖
+# A weight's rounding comes from its own sum, ‖x‖‖β‖, and from residuals near 1, through 1/‖x‖.
+_ROUNDING = 1e-14
 
 
 class Tiers(NamedTuple):
@@ -59,7 +60,7 @@ def find_least(
     square = 0.0
     for pair in range(len(beta)):
         square += dot(beta[pair], beta[pair], samples)
-    noise = _ROUNDING * longest * math.sqrt(square)
+    noise = _ROUNDING * (longest * math.sqrt(square) + 1 / longest) if square * longest else 0.0
 
     while ends[depth] < until:
         depth -= 1
@@ -89,9 +90,7 @@ def find_least(
         ends[depth] = partition(weights, genes, last_tie, ends[depth - 1], floor)
         tiers.floors[depth] = floor
         for pair in range(len(beta)):
-            anchor = tiers.anchors[depth * len(beta) + pair]
-            clear(anchor, samples)
-            add_scaled(anchor, 1.0, beta[pair], samples)
+            copy(tiers.anchors[depth * len(beta) + pair], beta[pair], samples)
     return depth, final
 
 
@@ -120,8 +119,7 @@ def _bound(tiers: Tiers, tier: int, beta: Floats, samples: int, longest: float) 
         square += dot(anchor, anchor, samples)
     scale, distance = along / square, 0.0
     for pair in range(pairs):
-        clear(error, samples)
-        add_scaled(error, 1.0, beta[pair], samples)
+        copy(error, beta[pair], samples)
         add_scaled(error, -scale, tiers.anchors[tier * pairs + pair], samples)
         distance += dot(error, error, samples)
     bound: float = scale * tiers.floors[tier] - longest * math.sqrt(distance)

@@ -12,6 +12,7 @@ from simstudy.evaluation.cell import Cell
 from simstudy.evaluation.settings import ValidationSettings
 from simstudy.selection.selectors import SELECTORS
 from simstudy.selection.splits import Design
+from simstudy.settings import shown
 
 
 def check_cell(cell: Cell, source: Source) -> None:
@@ -46,12 +47,17 @@ def check_cell(cell: Cell, source: Source) -> None:
             'the estimator "test" needs samples set aside. Set test_fraction, say to 0.5.'
         )
     related = None if groups is None else tuple(groups.tolist())
-    _check_splits(tuple(y.tolist()), related, validation, selection.has_inner_loop)
+    classes = source.class_names
+    _check_splits(tuple(y.tolist()), related, classes, validation, selection.has_inner_loop)
 
 
 @lru_cache(maxsize=256)
 def _check_splits(
-    y: tuple[int, ...], groups: tuple[int, ...] | None, validation: ValidationSettings, inner: bool
+    y: tuple[int, ...],
+    groups: tuple[int, ...] | None,
+    classes: tuple[str, ...],
+    validation: ValidationSettings,
+    inner: bool,
 ) -> None:
     """Draw the splits. Without groups every draw has the same class counts, so one is proof."""
     design = Design(np.array(y), None if groups is None else np.array(groups))
@@ -68,10 +74,12 @@ def _check_splits(
         except InputError:
             units = parts.train if design.groups is None else design.groups[parts.train]
             labels = design.y[parts.train]
-            fewest = min(len(set(units[labels == label])) for label in set(y))
+            fewest, label = min((len(set(units[labels == label])), label) for label in set(y))
+            drop = ", or leave that class out with classes" * (len(classes) > 2)
             raise InputError(
                 f"the smallest class has too few {unit} ({fewest}) for these splits: some training "
-                f"set would lack it. Use more {unit}{_other_cure(validation, fewest)}."
+                f"set would lack {shown(classes[label])}. Use more {unit}{drop}"
+                f"{_other_cure(validation, fewest)}."
             ) from None
 
 

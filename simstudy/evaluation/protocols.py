@@ -1,6 +1,7 @@
 """What the runner asks of a protocol. Importing this loads no kernel."""
 
-from contextlib import nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from importlib import import_module
 
@@ -33,13 +34,20 @@ def subset_sizes(cell: Cell, source: Source) -> Ints:
     return ladder(cell.selection.genes_ranked(genes), cell.selection.f)[::-1]
 
 
+def seeded_for(
+    cell: Cell, streams: Callable[[str], np.random.Generator]
+) -> AbstractContextManager[None]:
+    """The block for a cell's fits, in which its plug-ins find the global generators seeded."""
+    return seeded_globals(streams("global generators")) if cell.selection.plugins else nullcontext()
+
+
 def evaluate(cell: Cell, source: Source, seed: int, replicate: int) -> Result:
     from simstudy.evaluation.nested import nested_cv
     from simstudy.evaluation.trial import Trial
 
     study = draw_study(cell.data, source, seed, replicate)
     streams = partial(stream, seed, replicate)
-    with seeded_globals(streams("global generators")) if cell.selection.plugins else nullcontext():
+    with seeded_for(cell, streams):
         if cell.validation.protocol == "nested-cv":
             return nested_cv(study, cell, streams)
         trial = Trial(study, cell, streams)

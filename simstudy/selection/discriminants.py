@@ -60,6 +60,4 @@ def fisher_curve(data: Scaled, order: Ints, sizes: Ints) -> Ints:
 def _by_pairs(weights: Floats, offsets: Floats) -> LinearRule:
     """The rule that picks the class of highest weights · x + offset."""
     first, second = np.array(list(combinations(range(len(offsets)), 2))).T
-    return LinearRule(
-        weights[second] - weights[first], offsets[second] - offsets[first], len(offsets)
-    )
+    return LinearRule(weights[second] - weights[first], offsets[second] - offsets[first])

@@ -68,7 +68,7 @@ class Fit:
         """The ranking, and the classifier's predictions: sizes × held-out samples."""
         settings = self.settings
         if settings.selector == "svm-rfe" and settings.classifier == "svm":
-            order, predictions = svm.eliminate(self.data, sizes, settings.C)  # the same SVMs
+            order, predictions, _ = svm.eliminate(self.data, sizes, settings.C)  # the same SVMs
         else:
             chosen = self._select(sizes)
             if chosen.dtype == bool:

@@ -1,5 +1,6 @@
 """A trained linear classifier: a decision for each pair of classes, and a vote."""
 
+import math
 from itertools import combinations
 from typing import NamedTuple
 
@@ -12,7 +13,10 @@ from simstudy.engine.machines import NEAR
 class LinearRule(NamedTuple):
     weights: Floats  # pairs × genes, in the order (0, 1), (0, 2) … (1, 2) …
     intercepts: Floats
-    classes: int
+
+    @property
+    def classes(self) -> int:
+        return math.isqrt(2 * len(self.intercepts)) + 1
 
     def decisions(self, scaled: Floats) -> Floats:
         """Pairs × samples, from genes × samples. Positive favours the pair's second class."""

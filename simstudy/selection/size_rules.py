@@ -9,22 +9,22 @@ from simstudy.arrays import Ints
 
 class SizeRule(NamedTuple):
     meaning: str
-    # (sizes, descending; mistakes at each; predictions behind each count) -> a size
-    choose: Callable[[Ints, Ints, int], int]
+    # (sizes, descending; mistakes at each; predictions behind each count; samples) -> a size
+    choose: Callable[[Ints, Ints, int, int], int]
 
 
-def _smallest(sizes: Ints, mistakes: Ints, samples: int) -> int:
+def _smallest(sizes: Ints, mistakes: Ints, tested: int, samples: int) -> int:
     return int(sizes[mistakes == mistakes.min()][-1])
 
 
-def _largest(sizes: Ints, mistakes: Ints, samples: int) -> int:
+def _largest(sizes: Ints, mistakes: Ints, tested: int, samples: int) -> int:
     return int(sizes[mistakes.argmin()])
 
 
-def _within_one_se(sizes: Ints, mistakes: Ints, samples: int) -> int:
+def _within_one_se(sizes: Ints, mistakes: Ints, tested: int, samples: int) -> int:
     least = int(mistakes.min())
-    # n·√(e(1 − e)/n) in whole numbers, so that rounding cannot decide a border case.
-    allowed = least + math.isqrt(least * (samples - least) // samples)
+    # √(e(1 − e)/n) as a count, in whole numbers, so that rounding cannot decide a border case.
+    allowed = least + math.isqrt(least * (tested - least) // samples)
     return int(sizes[mistakes <= allowed][-1])
 
 

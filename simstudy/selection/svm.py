@@ -19,28 +19,31 @@ _LOOSEST_TOLERANCE = 1e-3
 class Descent(NamedTuple):
     order: Ints  # rows, best first
     predictions: Ints  # sizes × held-out samples
+    rule: LinearRule  # on the first `keep` rows of the order
 
 
-def eliminate(data: Scaled, sizes: Ints, cost: float, order: Ints = _BY_WEIGHT) -> Descent:
+def eliminate(
+    data: Scaled, sizes: Ints, cost: float, order: Ints = _BY_WEIGHT, keep: int = 0
+) -> Descent:
     """SVM-RFE down the ladder `sizes`; or, given an order, the SVM on each number of top rows."""
-    order, predictions, tolerance = elimination.eliminate(
-        data.matrix, data.lengths, data.y, data.held_out, sizes, cost, np.ascontiguousarray(order)
+    given = np.ascontiguousarray(order)
+    order, predictions, weights, intercepts, tolerance = elimination.eliminate(
+        data.matrix, data.lengths, data.y, data.held_out, sizes, cost, given, keep
     )
     _check(tolerance)
-    return Descent(order, predictions)
+    return Descent(order, predictions, LinearRule(weights, intercepts))
+
+
+def train(data: Scaled, cost: float) -> LinearRule:
+    genes = len(data.genes)
+    return eliminate(data, np.array([genes]), cost, np.arange(genes), keep=genes).rule
 
 
 def try_costs(data: Scaled, ascending: Floats) -> Ints:
     """Predictions, costs × held-out samples."""
-    predictions, _, _, tolerance = costs.train(data.matrix, data.y, data.held_out, ascending)
+    predictions, tolerance = costs.try_costs(data.matrix, data.y, data.held_out, ascending)
     _check(tolerance)
     return predictions
-
-
-def train(data: Scaled, cost: float) -> LinearRule:
-    _, weights, intercepts, tolerance = costs.train(data.matrix, data.y, 0, np.array([cost], float))
-    _check(tolerance)
-    return LinearRule(weights, intercepts, int(data.y.max()) + 1)
 
 
 def _check(tolerance: float) -> None:

@@ -30,6 +30,7 @@ class _InnerCurve(NamedTuple):
 class Selection:
     ranking: Ints  # best first, of the genes that the prefilter left
     genes: Ints  # the selected ones: the first of the ranking
+    own_size: bool  # whether the selector gave a mask, and so chose the size
     f: Policy
     cost: float | None  # None unless an SVM was trained
     inner_errors: Floats | None  # along the ladder of `f`, if they were needed
@@ -80,6 +81,7 @@ def select_genes(
     return Selection(
         ranking=ranking.genes,
         genes=genes,
+        own_size=ranking.own_size is not None,
         f=f,
         cost=cost if size and settings.classifier == "svm" else None,
         inner_errors=curve.mistakes / split.samples if curve else None,
@@ -99,7 +101,7 @@ def _choose_size(curve: _InnerCurve, settings: SelectionSettings, samples: int) 
     if isinstance(rule, int):
         return rule
     if isinstance(rule, str):
-        return SIZE_RULES[rule].choose(curve.sizes, curve.mistakes, samples)
+        return SIZE_RULES[rule].choose(curve.sizes, curve.mistakes, samples, samples)
     return plugged.choose_size(rule, curve.sizes, curve.mistakes / samples, curve.f)
 
 

@@ -1,0 +1,253 @@
+"""SVM-RFE as scikit-learn estimators. Unlike a study's fits, they do not scale the genes."""
+
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.model_selection import check_cv
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from simstudy import limits
+from simstudy.arrays import Bools, Floats, Ints
+from simstudy.errors import InputError
+from simstudy.selection import svm
+from simstudy.selection.ladder import AUTO_POLICIES, Policy, check_policy, ladder
+from simstudy.selection.linear import LinearRule
+from simstudy.selection.scaled import Scaled
+from simstudy.selection.size_rules import SIZE_RULES
+from simstudy.selection.splits import Design, Split
+
+
+class _Eliminator(SelectorMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """What the two estimators share: checking input, the final fit, and prediction."""
+
+    f: Policy
+    C: float
+
+    def predict(self, X: Any) -> Any:
+        """The class of each sample, by the SVM on the selected genes."""
+        centred = self._centred(X)
+        return self.classes_[self._rule.predict(centred)]
+
+    def decision_function(self, X: Any) -> Floats:
+        """For two classes the SVM's decision, positive for the second; else each class's votes."""
+        centred = self._centred(X)
+        if len(self.classes_) == 2:
+            return self._rule.decisions(centred)[0, :]
+        return self._rule.votes(centred).T.astype(float)
+
+    def _get_support_mask(self) -> Bools:
+        check_is_fitted(self)
+        return self.support_
+
+    def _centred(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, ensure_all_finite=False, reset=False)
+        self._refuse_non_finite(X)
+        centred: Floats = (X[:, self.support_] - self._means).T
+        return centred
+
+    def _read(self, X: Any, y: Any) -> tuple[Floats, Ints, Policy]:
+        """The values as genes × samples, the classes from 0, and the policy."""
+        try:
+            f = check_policy(self.f)
+        except ValueError as error:
+            raise InputError(f"{error}; got {self.f!r}") from None
+        if not isinstance(self.C, Real) or not 0 < self.C < np.inf:
+            raise InputError(f"C must be a positive number; got {self.C!r}")
+        X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite=False)
+        if len(X) > limits.SAMPLES:
+            raise InputError(
+                f"X has {len(X):,} samples (rows), and the limit is {limits.SAMPLES:,}. "
+                "If its rows are genes, transpose it."
+            )
+        if y.dtype.kind not in "biuU":  # these are classes whatever they hold, and checking is slow
+            check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("y has only 1 class, and an SVM needs two or more")
+        self._refuse_non_finite(X)
+        return X.T, labels, f
+
+    def _refuse_non_finite(self, X: Floats) -> None:
+        with np.errstate(all="ignore"):
+            if np.isfinite(np.einsum("ij->", X)) or np.isfinite(X).all():  # a sum copies nothing
+                return
+        sample, gene = np.argwhere(~np.isfinite(X))[0]
+        names = getattr(self, "feature_names_in_", None)
+        raise InputError(
+            f"X has {'NaN' if np.isnan(X[sample, gene]) else 'infinity'} in row {sample}, column "
+            f"{gene}{'' if names is None else f' ({names[gene]})'}, counting from 0. Fill or drop "
+            "such values first, say with SimpleImputer in a Pipeline."
+        )
+
+    def _select(self, values: Floats, y: Ints, f: Policy, size: int) -> Self:
+        everyone = Split(np.arange(len(y)), len(y))
+        data = Scaled.of(values, y, everyone, unit_variance=False)
+        self.order_, _, rule = svm.eliminate(data, ladder(len(values), f), float(self.C), keep=size)
+        self.n_features_ = size
+        self.ranking_ = np.empty(len(values), np.int64)
+        self.ranking_[self.order_] = np.maximum(np.arange(len(values)) - size + 2, 1)
+        self.support_: Bools = self.ranking_ == 1
+
+        self.coef_ = rule.weights[:, self.order_[:size].argsort()]
+        self._rule: LinearRule = rule._replace(weights=self.coef_)
+        self._means = data.means[self.support_]
+        self.intercept_ = self._rule.intercepts - self.coef_ @ self._means
+        return self
+
+
+class SVMRFE(_Eliminator):
+    """Recursive feature elimination with a linear SVM.
+
+    Parameters
+    ----------
+    f : int, float or str, default=-1
+        How many of the *remaining* genes each step removes: -1 is one gene, 0.2 is a fifth, 0 goes
+        down to the next power of two. Also "sqrt" and "annealing".
+    C : float, default=1.0
+        The SVM's cost.
+    n_features_to_select : int or float, default=None
+        A number of genes, or a share of them between 0 and 1. None is half.
+
+    Attributes
+    ----------
+    order_ : every gene's index, best first.
+    support_ : a mask of the first `n_features_` of `order_`.
+    ranking_ : 1 for those, then 2, 3 … in order.
+    coef_, intercept_ : the SVM on the selected genes, in column order. They have a row for each
+        pair of classes (0, 1), (0, 2) …, and are positive towards the second.
+
+    Examples
+    --------
+    >>> import simstudy
+    >>> X, y, is_true = simstudy.generate(seed=0, snr=(2, 4))
+    >>> rfe = simstudy.SVMRFE(n_features_to_select=5).fit(X, y)
+    >>> rfe.transform(X).shape
+    (20, 5)
+    """
+
+    def __init__(
+        self, f: Policy = -1, C: float = 1.0, n_features_to_select: float | None = None
+    ) -> None:
+        self.f = f
+        self.C = C
+        self.n_features_to_select = n_features_to_select
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Rank every gene of X (samples × genes), and train the SVM on the selected ones."""
+        values, labels, f = self._read(X, y)
+        if f == "auto":
+            raise InputError('f="auto" is chosen by cross-validation: use SVMRFECV')
+        return self._select(values, labels, f, self._size(len(values)))
+
+    def _size(self, genes: int) -> int:
+        wanted = 0.5 if self.n_features_to_select is None else self.n_features_to_select
+        if isinstance(wanted, Integral):
+            if 1 <= wanted <= genes:
+                return int(wanted)
+        elif isinstance(wanted, Real) and 0 < wanted <= 1:
+            return max(1, int(round(wanted * genes, 6)))
+        raise InputError(
+            f"n_features_to_select must be from 1 to {genes} (X has {genes} feature(s)), or a "
+            f"share between 0 and 1; got {wanted!r}"
+        )
+
+
+class SVMRFECV(_Eliminator):
+    """SVM-RFE that chooses the number of genes by cross-validation, ranking anew in each fold.
+
+    The least of its errors is optimistic, because the size was chosen to minimize it. For an
+    honest figure, cross-validate the whole estimator.
+
+    Parameters
+    ----------
+    f : int, float or str, default=0.2
+        As in `SVMRFE`. "auto" takes the best of 0.5, 0.35, 0.2 and -1.
+    C : float, default=1.0
+        The SVM's cost.
+    cv : int, splitter or list of (train, test), default=10
+        A number of stratified folds, which keep any `groups` whole, or a scikit-learn splitter.
+    size_rule : {"smallest", "largest", "one-se"}, default="smallest"
+        Which of the sizes with the least error to take.
+    random_state : int, RandomState or None, default=0
+        Shuffles the folds when `cv` is a number.
+
+    Attributes
+    ----------
+    cv_results_ : a dict of arrays, by ascending size: "n_features", "mistakes" and "error".
+    n_features_, f_ : the size and the policy that were chosen.
+    order_, support_, ranking_, coef_, intercept_ : as in `SVMRFE`.
+    """
+
+    # With metadata routing on, groups reach `fit` unasked, as they do a group splitter.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def __init__(
+        self,
+        f: Policy = 0.2,
+        C: float = 1.0,
+        cv: Any = 10,
+        size_rule: str = "smallest",
+        random_state: Any = 0,
+    ) -> None:
+        self.f = f
+        self.C = C
+        self.cv = cv
+        self.size_rule = size_rule
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Choose the size, then fit on all of X. Samples with equal `groups` are related."""
+        values, labels, f = self._read(X, y)
+        if self.size_rule not in SIZE_RULES:
+            raise InputError(f"size_rule must be one of {list(SIZE_RULES)}; got {self.size_rule!r}")
+        splits = list(self._splits(values, labels, groups))
+        tested = sum(len(split.held_out) for split in splits)
+        if not tested:
+            raise InputError("cv holds out no sample")
+        curves = {
+            policy: self._mistakes(values, labels, splits, ladder(len(values), policy))
+            for policy in (AUTO_POLICIES if f == "auto" else (f,))
+        }
+        self.f_ = min(curves, key=lambda policy: int(curves[policy].min()))
+        sizes, mistakes = ladder(len(values), self.f_), curves[self.f_]
+        self.cv_results_ = {
+            "n_features": sizes[::-1].copy(),
+            "mistakes": mistakes[::-1],
+            "error": mistakes[::-1] / tested,
+        }
+        # Repeated folds test each sample several times, but bring no more samples.
+        size = SIZE_RULES[self.size_rule].choose(sizes, mistakes, tested, min(tested, len(labels)))
+        return self._select(values, labels, self.f_, size)
+
+    def _splits(self, values: Floats, y: Ints, groups: Any) -> Iterable[Split]:
+        samples = np.arange(len(y))
+        if groups is not None and np.shape(groups) != y.shape:
+            raise InputError(f"groups must have one entry for each of the {len(y)} samples")
+        if isinstance(self.cv, Integral):
+            if self.cv < 2:
+                raise InputError(f"cv must be at least 2 folds; got {self.cv}")
+            related = None if groups is None else np.unique(groups, return_inverse=True)[1]
+            rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+            yield from Design(y, related).folds(samples, int(self.cv), rng)
+            return
+        splitter = check_cv(self.cv, y, classifier=True)
+        for train, test in splitter.split(values.T, self.classes_[y], groups):
+            if len(np.unique(y[train])) < len(self.classes_):
+                raise InputError("a training set of cv lacks a class: use a stratified splitter")
+            yield Split.of(samples[train], samples[test])
+
+    def _mistakes(self, values: Floats, y: Ints, splits: list[Split], sizes: Ints) -> Ints:
+        mistakes = np.zeros(len(sizes), np.int64)
+        for split in splits:
+            data = Scaled.of(values, y, split, unit_variance=False)
+            predictions = svm.eliminate(data, sizes, float(self.C)).predictions
+            mistakes += (predictions != y[split.held_out]).sum(axis=1)
+            del data  # before the next is made
+        return mistakes
