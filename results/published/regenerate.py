@@ -1,0 +1,152 @@
+"""Run both papers' studies, and rewrite this folder's files and the tables of docs/replication.md.
+
+    python results/published/regenerate.py
+
+The cubes and their journals go to results/replication/, so a second run computes nothing again.
+"""
+
+import logging
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+import simstudy
+from simstudy.analysis import formats
+from simstudy.analysis.caveats import caveat_texts
+from simstudy.analysis.figures import save_figure
+from simstudy.analysis.rounding import rounder
+from simstudy.analysis.spreadsheet import csv_text
+from simstudy.analysis.summary import measure_names
+from simstudy.analysis.tables import build_table
+from simstudy.cube import provenance
+
+HERE = Path(__file__).resolve().parent
+PAGE = HERE.parents[1] / "docs" / "replication.md"
+
+KIDNEY = ["noise=kidney-duplicates", "replicates=200"]
+# The name of each study's files: its shipped scenario, and what is changed in it.
+STUDIES = {
+    "tapia": ("tapia", []),
+    "kidney": ("tapia", [*KIDNEY, 'sweep.resample=["arrays", "genes"]']),
+    "largest": ("tapia", [*KIDNEY, "size_rule=largest"]),
+    "mirrored": ("mirrored", [*KIDNEY, "size_rule=mirrored"]),
+    "colon-bias": ("colon-bias", []),
+    "top-genes-bias": ("top-genes-bias", []),
+}
+PAPER_REPLICATES = 4
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    cubes = {}
+    for name, (scenario, overrides) in STUDIES.items():
+        out = HERE.parent / "replication" / f"{name}.nc"
+        cube = cubes[name] = simstudy.sweep(scenario, out=out, overrides=overrides)
+        # Times depend on the machine, and would change the files at every run.
+        measures = [measure for measure in measure_names(cube) if measure != "seconds"]
+        (HERE / f"{name}.csv").write_text(csv_text(cube, measures) + "\n", encoding="utf-8")
+
+    save_figure(cubes["tapia"], HERE / "tapia.png")
+    save_figure(cubes["colon-bias"], HERE / "colon-bias.png")
+    for classifier in cubes["top-genes-bias"]["classifier"].values:
+        part = cubes["top-genes-bias"].sel(classifier=classifier)
+        save_figure(part, HERE / f"top-genes-{classifier}.png")
+
+    page = PAGE.read_text(encoding="utf-8")
+    for name, table in tables(cubes).items():
+        start = page.index("\n", page.index(f"<!-- {name} -->"))
+        page = f"{page[:start]}\n\n{table}\n\n{page[page.index('<!-- end -->', start) :]}"
+    PAGE.write_text(page, encoding="utf-8")
+    print(f"Wrote {PAGE} and the files in {HERE}.")
+
+
+def tables(cubes: dict[str, xr.Dataset]) -> dict[str, str]:
+    arrays, genes = (cubes["kidney"].sel(resample=mode) for mode in ("arrays", "genes"))
+    largest, mirrored = cubes["largest"], cubes["mirrored"]
+    headline = ["error", "genes", "fdr"]
+    record = provenance(arrays)
+    return {
+        "versions": f"The numbers are from method version {record['method_version']}, with numpy "
+        f"{record['versions']['numpy']}.",
+        "noise": beside_noise_paper({"whole arrays": arrays, "gene by gene": genes}, headline),
+        "policies": formats.markdown(build_table(arrays, ["error", "genes"], {"f": -1})),
+        "ties": beside_noise_paper({"smallest": arrays, "largest": largest}, ["genes"]),
+        "mirrored": beside_noise_paper({"mirrored": mirrored}, ["genes", "ngenes", "fdr"]),
+        "unexplained": beside_noise_paper({"mirrored": mirrored}, ["error", "te90", "fdr90"]),
+        "colon": colon_table(cubes["colon-bias"]),
+        "top": beside_bias_paper(cubes["top-genes-bias"].sel(classifier="svm")),
+        "gap": gap_table(cubes["top-genes-bias"]),
+    }
+
+
+def estimate(mean: float, mcse: float) -> str:
+    write = rounder(mean, mcse)
+    return "" if pd.isna(mean) else write(mean) + f" ±{write(mcse)}" * pd.notna(mcse)
+
+
+def estimates(table: pd.DataFrame, index: list[str], column: str = "mean") -> pd.Series:
+    table = table.set_index(index)
+    return table[column].combine(table["mcse"], estimate)
+
+
+def with_caveats(header: list[str], rows: list[list[str]], *cubes: xr.Dataset) -> str:
+    notes = dict.fromkeys(note for cube in cubes for note in caveat_texts(cube))
+    return f"{formats.markdown_grid(header, rows)}\n\n{' '.join(notes)}"
+
+
+def beside_noise_paper(ours: dict[str, xr.Dataset], measures: list[str]) -> str:
+    index = ["snr", "measure", "f"]
+    paper = pd.read_csv(HERE / "papers" / "noise-table-1.csv", dtype={"mean": str})
+    policies = paper["f"].unique()
+    paper = paper.set_index(index)
+    printed = paper["mean"] + (paper["sd"] / PAPER_REPLICATES**0.5).map(" ±{:.3g}".format)
+    found = {"paper": printed.fillna("")}
+    found |= {name: estimates(simstudy.summarize(cube), index) for name, cube in ours.items()}
+    rows = [
+        [snr, measure, name, *(source[snr, measure, f] or "NA" for f in policies)]
+        for snr in ("low", "high")
+        for measure in measures
+        for name, source in found.items()
+    ]
+    header = ["snr", "measure", "source", *(f"f = {f:g}" for f in policies)]
+    return with_caveats(header, rows, *ours.values())
+
+
+def colon_table(cube: xr.Dataset) -> str:
+    found = estimates(simstudy.summarize(cube, "error"), ["subset_size", "estimator"])
+    [block] = build_table(cube, "error").blocks
+    rows = [[str(size), *found[size]] for size in cube["subset_size"].values]
+    return with_caveats(["genes", *block.columns], rows, cube)
+
+
+def beside_bias_paper(cube: xr.Dataset) -> str:
+    index = ["prefilter", "estimator", "subset_size"]
+    paper = pd.read_csv(HERE / "papers" / "bias-table-1.csv", dtype=str)
+    paper = paper.astype({"subset_size": int}).set_index(index)["mean"]
+    ours = estimates(simstudy.summarize(cube, "error"), index)
+    columns = {
+        "top 70, fixed (biased)": ("70", "fixed-prefilter-cv"),
+        "top 70, in each fold": ("70", "external-cv"),
+        "all genes": ("all", "external-cv"),
+    }
+    sizes = sorted({*paper.index.get_level_values("subset_size"), *cube["subset_size"].values})
+    rows = [
+        [str(size), *(s.get((*key, size), "") for key in columns.values() for s in (paper, ours))]
+        for size in sizes
+    ]
+    header = [f"{name}: {source}" for name in columns for source in ("paper", "simstudy")]
+    return with_caveats(["genes", *header], rows, cube)
+
+
+def gap_table(cube: xr.Dataset) -> str:
+    """The bias with every prefiltered gene in the classifier."""
+    table = simstudy.contrast(cube, "error", estimator="external-cv")
+    whole = table[table["prefilter"] == table["subset_size"].astype(str)]
+    found = estimates(whole, ["classifier", "prefilter"], "difference")
+    rows = [[name, *found[name]] for name in cube["classifier"].values]
+    return with_caveats(["classifier", *whole["prefilter"].unique()], rows, cube)
+
+
+if __name__ == "__main__":
+    main()
