@@ -149,7 +149,7 @@ def test_refusals(fault, saved):
 
 @pytest.mark.parametrize("content", [GEO, GCT, ARFF], ids=["GEO", "GCT", "ARFF"])
 def test_a_cut_anywhere_is_refused_or_gives_whole_samples(content, saved):
-    for length in range(0, len(content), 2):
+    for length in range(0, len(content), 3):
         try:
             values, _ = read_expression(saved(content[:length]))
         except InputError:

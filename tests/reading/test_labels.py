@@ -157,6 +157,7 @@ REFUSED = {
     "no such column": ({"labels": SHEETS["plain"], "label_column": "x"}, "(?s)'x'.*'class'"),
     "two labels": ({"labels": SHEETS["plain"] + "1-a,normal\n"}, "line 8, column 1.*second time"),
     "a cell too many": ({"labels": SHEETS["plain"].replace("c,", "c,x,")}, "line 5, column 3"),
+    "no classes": ({"labels": np.arange(6) / 7}, "a label of its own"),
     "too few in a list": ({"labels": ["a", "b", "a"]}, "6 samples, but there are 3"),
     "a name twice": (
         {"labels": SHEETS["plain"], "table": FRAME.rename(index={"2-b": "1-a"}).T},

@@ -69,6 +69,7 @@ def test_each_loads_as_its_reference_copy(name, reference_data, monkeypatch, ser
         assert table.labels.to_dict() == labels["class"].to_dict()
     else:
         assert table.labels is None
+    assert dataset.credit in table.notes[0]
     assert table.hashes == {name: dataset.sha256}
     assert server.requests == []
 

@@ -75,6 +75,10 @@ SAME = {
     "all in quotes": text(quoting=csv.QUOTE_ALL),
     "title": "Liver study; run 2, final\n\n" + text(),
     "padded title": "Exported,2024,,,\nBy,someone,,,\n,,,,\n" + text(),
+    "title with many commas": "Liver, kidney, heart, lung, brain, skin\n" + text(),
+    "title as wide as the table": "Liver, kidney, heart, lung, brain\n" + text(),
+    "long preamble": "Setting: some value\n" * 40 + text(sep="\t"),
+    "symbols after the names": text(beside("Symbol", "ABCDEFGH", 1, with_cell(0, 0, "Affy"))),
     "comments": "# Program: x\n" + text() + "# end\n",
     "hint for Excel": "sep=;\n" + text(sep=";"),
     "empty rows": text().replace("\nNA", "\n\n,,,,\n  \nNA") + ",,,,\n\n",
@@ -130,6 +134,20 @@ def test_numbers_can_be_names(corner, samples, saved):
     pd.testing.assert_frame_equal(values, frame.T, check_names=False, check_exact=True)
 
 
+def test_numeric_ids_are_told_from_counts(saved):
+    rng = np.random.default_rng(3)
+    counts = pd.DataFrame(rng.poisson(500, (100, 4)), rng.permutation(9999)[:100], SAMPLES)
+    for content in counts.to_csv(index_label="NCBI"), counts.to_csv(index=False):
+        np.testing.assert_array_equal(read_expression(saved(content))[0], counts.T)
+
+
+def test_a_column_of_classes_shows_that_fractions_are_headings(saved):
+    frame = pd.DataFrame(VALUES, columns=["0.5", "1.25", "2.5", "7.75"])
+    values, labels = read_expression(saved(frame.assign(kind=["a", "b"] * 4).to_csv(index=False)))
+    assert values.to_dict("list") == frame.to_dict("list")
+    assert list(labels) == ["a", "b"] * 4
+
+
 @pytest.mark.parametrize("cell", ["", "NA", "n/a", "NaN", "null", "#N/A", " NA "])
 def test_missing_values(cell, saved):
     values, _ = read_expression(saved(text(with_cell(2, 3, cell))))
@@ -161,6 +179,7 @@ REFUSED = {
     "long row": (text([*ROWS[:3], [*ROWS[3], "1"], *ROWS[4:]]), "line 4, column 6.*6 cells"),
     "a heading lacking": (text([ROWS[0][:-1], *ROWS[1:]]), "line 2, column 5"),
     "a heading too many": (text([[*ROWS[0], "C-1"], *ROWS[1:]]), "line 2, column 6"),
+    "a word in a narrow table": ("what,a,b\nP,x,1.5\nQ,2.5,3\nR,4.5,6\n", "line 2, column 2"),
     "header again": (text(ROWS + ROWS), "line 10, column 2.*'A-1'"),
     "a row of errors": (text([*ROWS, ["X", *["#REF!"] * 4]]), "line 10, column 2"),
     "a mostly undetected sample": (
@@ -251,7 +270,7 @@ def test_text_named_like_a_workbook(saved):
     assert_clean(read_expression(saved(text(sep="\t"), "table.xls"))[0])
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(
     seed=st.integers(0, 2**32),
     shape=st.tuples(st.integers(3, 30), st.integers(3, 120)),

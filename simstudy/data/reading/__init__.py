@@ -9,13 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy.data.reading import classes as classing
+from simstudy.data.reading.classes import (
+    check_design,
+    column_named,
+    labelled,
+    merged,
+    only_candidate,
+)
 from simstudy.data.reading.joining import join, share_labelled
 from simstudy.data.reading.label_sheets import LabelSheet, read_label_sheets
 from simstudy.data.reading.matrix import AUTO, ORIENTATIONS, Matrix, Request
 from simstudy.data.reading.sources import file_hash, is_path, name_of, read_matrix
 from simstudy.data.reading.tidying import tidied
-from simstudy.data.reading.words import as_text, key, listed, quoted
+from simstudy.data.reading.words import as_text, key, listed
 from simstudy.errors import InputError
 
 
@@ -107,29 +113,29 @@ def read_table(
 
     annotation, suggested, home = _annotation(matrix, name, sheets, request)
     if group_column is not None:
-        group_column = _column(annotation, group_column, "groups", home)
+        group_column = column_named(annotation, group_column, "groups", home)
     if label_column is not None:
-        label_column = _column(annotation, label_column, "label_column", home)
+        label_column = column_named(annotation, label_column, "label_column", home)
     else:
         needed = need_labels or bool(sheets) or bool(classes)
-        label_column = _only_candidate(annotation, suggested, group_column, home, needed, request)
+        label_column = only_candidate(annotation, suggested, group_column, home, needed, request)
 
     related = None
     if group_column is not None:
-        related = classing.merged(annotation[group_column])
+        related = merged(annotation[group_column])
     elif groups is not None:
         _, given = join(matrix, name, read_label_sheets(groups, "groups", request), request)
-        related = classing.merged(given.iloc[:, -1])
+        related = merged(given.iloc[:, -1])
 
     keep = np.ones(len(annotation), dtype=bool) if matrix.usable is None else matrix.usable
     found = None
     if label_column is not None:
-        found = classing.merged(annotation[label_column])
-        keep = _labelled(found, keep, classes, home, request)
+        found = merged(annotation[label_column])
+        keep = labelled(found, keep, classes, home, request)
         found = found[keep]
     values = matrix.values if keep.all() else matrix.values[keep]
     related = None if related is None else related[keep]
-    _check_design(found, related, name, need_labels)
+    check_design(found, related, name, need_labels)
 
     hashes = {name_of(file): file_hash(file) for file in (source, labels) if is_path(file)}
     for level, note in request.notes:
@@ -160,90 +166,3 @@ def _annotation(
         suggested,
         sheet.origin.name,
     )
-
-
-def _column(annotation: pd.DataFrame, wanted: str, setting: str, home: str) -> str:
-    if (found := classing.find_column(annotation, wanted)) is not None:
-        return found
-    columns = list(annotation.columns)
-    cure = f"Set `{setting}` to one of:" if columns else "Give a file that has it as `labels`."
-    raise InputError(
-        f"{home} has no column {quoted(wanted)} that describes its samples. "
-        f"{cure}{classing.described(annotation, columns)}"
-    )
-
-
-def _only_candidate(
-    annotation: pd.DataFrame,
-    suggested: Sequence[str] | None,
-    groups: str | None,
-    home: str,
-    needed: bool,
-    request: Request,
-) -> str | None:
-    """The one column that can hold the classes."""
-    offered = [c for c in (annotation.columns if suggested is None else suggested) if c != groups]
-    found = classing.candidates(annotation, offered)
-    if needed and not found and len(offered) == 1:
-        found = offered
-    if len(found) == 1:
-        if len(offered) > 1:
-            request.say(f"{home}: the classes are in {quoted(found[0])}.")
-        return found[0]
-    if not needed:
-        if found:
-            request.say(f"{home}: no labels read. Set `label_column` to one of {listed(found)}.")
-        return None
-    if found:
-        problem = "has several columns that could hold the classes. Set `label_column` to one of:"
-    elif offered:
-        problem = "has no column that looks like classes. Give `labels`, or set `label_column` to:"
-    else:
-        problem = "has no class labels. Give `labels`, a file with each sample's name and class."
-    raise InputError(f"{home} {problem}{classing.described(annotation, found or offered)}")
-
-
-def _labelled(
-    labels: "pd.Series[str]", keep: Any, classes: list[str], home: str, request: Request
-) -> Any:
-    """Of the samples kept so far, those that have a label among `classes`."""
-    unlabelled = keep & (labels == "").to_numpy()
-    if unlabelled.sum() == keep.sum():
-        raise InputError(
-            f"{home}: the column {quoted(str(labels.name))} is empty for these samples. Choose "
-            "another `label_column`."
-        )
-    if unlabelled.any():
-        request.warn(
-            f"{home}: left out {unlabelled.sum():,} sample(s) without a label: "
-            f"{listed(labels.index[unlabelled])}."
-        )
-    wanted = classing.among(labels, classes, home).to_numpy() if classes else True
-    return keep & ~unlabelled & wanted
-
-
-def _check_design(
-    labels: "pd.Series[str] | None",
-    groups: "pd.Series[str] | None",
-    name: str,
-    need_labels: bool,
-) -> None:
-    if groups is not None and (groups == "").any():
-        raise InputError(
-            f"{name}: no group is given for {listed(groups.index[groups == ''])}. Give every "
-            "sample a group, if only one of its own."
-        )
-    if labels is None or not need_labels:
-        return
-    if labels.nunique() < 2:
-        raise InputError(
-            f"{name}: all the samples are of one class, {classing.tally(labels)}. Check "
-            "`label_column` and `classes`: two classes are the least."
-        )
-    # Copies of a sample on both sides of a split would flatter the error.
-    repeated = labels.index[labels.index.duplicated()].unique()
-    if groups is None and len(repeated) and labels.index.nunique() > labels.nunique():
-        raise InputError(
-            f"{name} has more than one sample named {listed(repeated)}. Name each one differently, "
-            "or set `groups` to the column that tells which samples are related."
-        )

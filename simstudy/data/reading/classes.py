@@ -3,8 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
+from simstudy.arrays import Bools
+from simstudy.data.reading.matrix import Request
 from simstudy.data.reading.words import (
     MISSING,
     SUBJECTS,
@@ -18,7 +21,101 @@ from simstudy.data.reading.words import (
 from simstudy.errors import InputError
 
 
-def find_column(annotation: pd.DataFrame, wanted: str) -> str | None:
+def column_named(annotation: pd.DataFrame, wanted: str, setting: str, home: str) -> str:
+    """The column that a setting asks for."""
+    if (found := _find_column(annotation, wanted)) is not None:
+        return found
+    columns = list(annotation.columns)
+    cure = f"Set `{setting}` to one of:" if columns else "Give a file that has it as `labels`."
+    raise InputError(
+        f"{home} has no column {quoted(wanted)} that describes its samples. "
+        f"{cure}{_described(annotation, columns)}"
+    )
+
+
+def only_candidate(
+    annotation: pd.DataFrame,
+    suggested: Sequence[str] | None,
+    groups: str | None,
+    home: str,
+    needed: bool,
+    request: Request,
+) -> str | None:
+    """The one column that can hold the classes."""
+    offered = [c for c in (annotation.columns if suggested is None else suggested) if c != groups]
+    found = _candidates(annotation, offered)
+    if needed and not found and len(offered) == 1:
+        found = offered
+    if len(found) == 1:
+        if len(offered) > 1:
+            request.say(f"{home}: the classes are in {quoted(found[0])}.")
+        return found[0]
+    if not needed:
+        if found:
+            request.say(f"{home}: no labels read. Set `label_column` to one of {listed(found)}.")
+        return None
+    if found:
+        problem = "has several columns that could hold the classes. Set `label_column` to one of:"
+    elif offered:
+        problem = "has no column that looks like classes. Give `labels`, or set `label_column` to:"
+    else:
+        problem = "has no class labels. Give `labels`, a file with each sample's name and class."
+    raise InputError(f"{home} {problem}{_described(annotation, found or offered)}")
+
+
+def labelled(
+    labels: "pd.Series[str]", keep: Bools, classes: list[str], home: str, request: Request
+) -> Bools:
+    """Of the samples kept so far, those that have a label among `classes`."""
+    unlabelled = keep & (labels == "").to_numpy()
+    if unlabelled.sum() == keep.sum():
+        raise InputError(
+            f"{home}: the column {quoted(str(labels.name))} is empty for these samples. Choose "
+            "another `label_column`."
+        )
+    if unlabelled.any():
+        request.warn(
+            f"{home}: left out {unlabelled.sum():,} sample(s) without a label: "
+            f"{listed(labels.index[unlabelled])}."
+        )
+    wanted = _among(labels, classes, home).to_numpy() if classes else True
+    return np.asarray(keep & ~unlabelled & wanted)
+
+
+def check_design(
+    labels: "pd.Series[str] | None",
+    groups: "pd.Series[str] | None",
+    name: str,
+    need_labels: bool,
+) -> None:
+    """Refuse labels and groups that no study can rest on."""
+    if groups is not None and (groups == "").any():
+        raise InputError(
+            f"{name}: no group is given for {listed(groups.index[groups == ''])}. Give every "
+            "sample a group, if only one of its own."
+        )
+    if labels is None or not need_labels:
+        return
+    if labels.nunique() < 2:
+        raise InputError(
+            f"{name}: all the samples are of one class, {_tally(labels)}. Check "
+            "`label_column` and `classes`: two classes are the least."
+        )
+    if labels.nunique() == len(labels):
+        raise InputError(
+            f"{name}: every sample has a label of its own ({listed(labels, 3)}). Give classes, "
+            "not names or measurements."
+        )
+    # Copies of a sample on both sides of a split would flatter the error.
+    repeated = labels.index[labels.index.duplicated()].unique()
+    if groups is None and len(repeated) and labels.index.nunique() > labels.nunique():
+        raise InputError(
+            f"{name} has more than one sample named {listed(repeated)}. Name each one differently, "
+            "or set `groups` to the column that tells which samples are related."
+        )
+
+
+def _find_column(annotation: pd.DataFrame, wanted: str) -> str | None:
     """The column of that name. Letter case and GEO's affixes count only to break a tie."""
 
     def bare(name: str) -> str:
@@ -30,7 +127,7 @@ def find_column(annotation: pd.DataFrame, wanted: str) -> str | None:
     return None
 
 
-def candidates(annotation: pd.DataFrame, offered: Sequence[str]) -> list[str]:
+def _candidates(annotation: pd.DataFrame, offered: Sequence[str]) -> list[str]:
     """The columns that could hold the classes."""
     return [
         name
@@ -39,13 +136,13 @@ def candidates(annotation: pd.DataFrame, offered: Sequence[str]) -> list[str]:
     ]
 
 
-def described(annotation: pd.DataFrame, columns: Sequence[str]) -> str:
+def _described(annotation: pd.DataFrame, columns: Sequence[str]) -> str:
     """Columns with their commonest values, one to a line, for a message."""
-    lines = [f"\n  {quoted(name)}: {tally(merged(annotation[name]))}" for name in columns[:40]]
+    lines = [f"\n  {quoted(name)}: {_tally(merged(annotation[name]))}" for name in columns[:40]]
     return "".join(lines) + (f"\n  and {len(columns) - 40} more" if len(columns) > 40 else "")
 
 
-def tally(labels: "pd.Series[str]", most: int = 4) -> str:
+def _tally(labels: "pd.Series[str]", most: int = 4) -> str:
     counts = Counter(label for label in labels if label).most_common()
     shown = ", ".join(f"{quoted(label)} ({count})" for label, count in counts[:most])
     return shown + (f" and {len(counts) - most} more" if len(counts) > most else "") or "no values"
@@ -59,12 +156,12 @@ def merged(cells: "pd.Series[str]") -> "pd.Series[str]":
     return cells.map(lambda cell: "" if cell in MISSING else spellings[class_key(cell)])
 
 
-def among(labels: "pd.Series[str]", classes: Sequence[object], name: str) -> "pd.Series[bool]":
+def _among(labels: "pd.Series[str]", classes: Sequence[object], name: str) -> "pd.Series[bool]":
     """Which samples belong to the classes asked for."""
     keys = labels.map(class_key)
     wanted = {class_key(as_text(label)): as_text(label) for label in classes}
     if unknown := [label for found, label in wanted.items() if not (keys == found).any()]:
         raise InputError(
-            f"{name} has no class {listed(unknown)}. Choose `classes` among {tally(labels, 30)}."
+            f"{name} has no class {listed(unknown)}. Choose `classes` among {_tally(labels, 30)}."
         )
     return keys.isin(wanted)

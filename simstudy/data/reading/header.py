@@ -6,14 +6,21 @@ from itertools import chain, pairwise
 from statistics import median_high
 
 import numpy as np
-import pyarrow.compute as pc
 
 from simstudy.arrays import Bools
 from simstudy.data.reading.matrix import Request, check_size
-from simstudy.data.reading.numbers import decimal_mark, numerals_and_words, strings
+from simstudy.data.reading.numbers import decimal_mark, numerals_and_words, split_cells
 from simstudy.data.reading.rows import Origin, Row, extent, split, take
 from simstudy.data.reading.sheet import Sheet, fill, too_long
-from simstudy.data.reading.words import CLASSES, HEADINGS, IDS, MISSING, key, whole_numbers
+from simstudy.data.reading.words import (
+    CLASSES,
+    HEADINGS,
+    IDS,
+    MISSING,
+    key,
+    looks_like_classes,
+    whole_numbers,
+)
 from simstudy.errors import InputError
 
 
@@ -53,7 +60,9 @@ def read_sheet(origin: Origin, rows: Iterator[Row], request: Request) -> Sheet:
 
     above = range(start if position is None else position)
     # Classes are sometimes written above the samples' names.
-    class_rows = [row for row in above if head.is_word[row, head.numeric].all()]
+    class_rows = [
+        row for row in above if head.counts[row] == width and head.is_word[row, head.numeric].all()
+    ]
     if titles := len(above) - len(class_rows):
         request.say(f"{origin.name}: skipped {titles} {origin.unit}(s) above the table.")
 
@@ -73,16 +82,16 @@ def _survey(origin: Origin, rows: Iterator[Row]) -> _Head:
     head = take(rows, 50_000, least=10)
     if not head:
         raise InputError(f"{origin.name} is empty. Export or fetch it again.")
-    # Titles, notes and the header lie at the top, so the lower half shows what the table is like.
-    lower = slice(len(head) // 2, None)
     counts = [row.count("\t") + 1 for _, row in head]
-    width = median_high(counts[lower])
+    # Titles, notes and the header lie at the top, so the lower rows show what the table is like.
+    width = median_high(counts[max(len(head) // 2, len(head) - 7) :])
+    lower = slice((counts.index(width) + len(head)) // 2, None)
     check_size(origin.at(head[-1][0]), 1, width // 2)  # roughly: not every column is a gene
     padded = [
         row + "\t" * (width - count) if count <= width else row.rsplit("\t", count - width)[0]
         for (_, row), count in zip(head, counts, strict=True)
     ]
-    cells = pc.utf8_trim_whitespace(pc.split_pattern(strings(padded), "\t").flatten())
+    cells = split_cells(padded)[0]
     is_numeral, is_word = (kind.reshape(-1, width) for kind in numerals_and_words(cells))
     numeric = is_numeral[lower].sum(axis=0) >= np.maximum(is_word[lower].sum(axis=0), 1)
     if not numeric.any():
@@ -105,8 +114,7 @@ def _find_header(head: _Head, request: Request) -> tuple[int | None, int]:
     wide = [row for row in range(first_numbers) if 2 * (words + numerals)[row] >= columns]
     worded = [row for row in wide if words[row] >= numerals[row]]
     if worded:
-        # Classes and units repeat; names do not.
-        position = max(worded, key=lambda row: len(set(head.cells(row)) - {""}))
+        position = max(worded, key=lambda row: _likeness_to_header(head, row))
         first_cell = key(head.cells(first_numbers)[0])
         if first_cell in IDS and key(head.cells(position)[0]) not in IDS:
             position = first_numbers
@@ -118,6 +126,18 @@ def _find_header(head: _Head, request: Request) -> tuple[int | None, int]:
     return None, int(np.argmax(full & (numerals > 0)))
 
 
+def _likeness_to_header(head: _Head, row: int) -> tuple[int, ...]:
+    cells, width = head.cells(row), head.numeric.size
+    names = cells if len(cells) < width else cells[1:]
+    return (
+        extent(cells) <= width,  # a title may fall into any number of cells
+        min(len(set(names) - {""}), int(head.numeric.sum())),  # classes and units repeat
+        not cells[0] or key(cells[0]) in IDS,
+        -int(head.is_numeral[row].sum()),
+        row,
+    )
+
+
 def _is_header(head: _Head, row: int, request: Request) -> bool:
     """Whether a row of numbers holds names: samples and genes can be numbered."""
     cells = head.cells(row)
@@ -127,6 +147,11 @@ def _is_header(head: _Head, row: int, request: Request) -> bool:
     keys = {key(cell) for cell in cells}
     if len(cells) == len(below) - 1 or keys & (IDS | CLASSES | request.wanted):
         return True
+    for column in np.flatnonzero(head.is_word[row] & ~head.numeric)[:5]:
+        rest = [text.split("\t")[column : column + 1] for _, text in head.rows[row + 1 :]]
+        classes = [cell.strip() for cells_below in rest for cell in cells_below]
+        if looks_like_classes(classes) and cells[column] not in classes:
+            return True
     names = [cell for cell, numeric in zip(cells, head.numeric, strict=False) if numeric and cell]
     if not cells[0] and below[0] and not head.numeric[0]:
         return True

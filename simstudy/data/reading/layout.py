@@ -1,8 +1,10 @@
 """Making sense of a sheet: which columns are values, and which name or describe the rows."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from simstudy.data.reading import words
 from simstudy.data.reading.matrix import Matrix, Request, new_matrix
@@ -37,8 +39,9 @@ def arrange(sheet: Sheet, request: Request) -> Matrix:
     if column_names is None:
         request.say(f"{sheet.origin.name} has no header, so its first row is read as values.")
     if others:
-        headings = listed(heading for heading, _ in others)
-        request.say(f"{sheet.origin.name}: read as annotation, not as values: {headings}.")
+        headings = listed(heading or "(no heading)" for heading, _ in others)
+        tell = request.warn if sheet.texts.keys() - texts.keys() else request.say  # if numeric
+        tell(f"{sheet.origin.name}: read as annotation, not as values: {headings}.")
     if sheet.word_rows:
         request.say(f"{sheet.origin.name}: {len(sheet.word_rows)} row(s) of words hold no values.")
 
@@ -83,18 +86,23 @@ def _is_text(sheet: Sheet, column: int, request: Request) -> bool:
         if is_first and distinct_words > 2:
             return True
         return is_word.sum() > is_numeral.sum() and not distinct_words <= 2 < distinct_numbers
-    return is_first and _are_identifiers(sheet, cells, request)
+    return is_first and _are_identifiers(sheet, column, request)
 
 
-def _are_identifiers(sheet: Sheet, cells: list[str], request: Request) -> bool:
+def _are_identifiers(sheet: Sheet, column: int, request: Request) -> bool:
     """Whether the numbers in the first column are names, such as Entrez IDs, and not counts."""
+    cells = sheet.texts[column]
+    if re.search(r"[ _.](?i:id)$|[a-z]I[Dd]$", sheet.header[column]):
+        return True
     if len(set(cells)) < len(cells) or not all(map(str.isdecimal, cells)):
         return False
     if request.share_labelled(cells) > 0.5 or any(c[0] == "0" and c != "0" for c in cells):
         return True
     ascending = sorted(cells, key=lambda cell: (len(cell), cell)) == cells
-    whole = np.nan_to_num(sheet.numbers[:100, :100]) % 1 == 0
-    return len(cells) >= 10 and (ascending or bool(whole.mean() < 0.5))
+    others = pd.DataFrame(sheet.numbers[:1000, :50]).dropna(axis=1, how="all")
+    fractional = (others % 1 > 0).mean().mean() > 0.5
+    tied = (others.count() - others.nunique()).median() >= 10  # as counts are, and this is not
+    return len(cells) >= 10 and bool(ascending or fractional or tied)
 
 
 def _name_column(sheet: Sheet, request: Request, genes_in_rows: bool) -> int | None:
@@ -104,7 +112,7 @@ def _name_column(sheet: Sheet, request: Request, genes_in_rows: bool) -> int | N
     ranks = {}
     for column, cells in sheet.texts.items():
         heading, distinct = key(sheet.header[column]), len(set(cells) - {""})
-        is_index = column == sheet.index_column or not heading
+        is_index = column == sheet.index_column or (not heading and any(sheet.header))
         if heading in no_names or not distinct:
             continue
         if not (is_index or heading in words.IDS) and (
@@ -120,7 +128,7 @@ def _name_column(sheet: Sheet, request: Request, genes_in_rows: bool) -> int | N
             not numbers_rows,
             0 if genes_in_rows else request.share_labelled(cells),
             genes_in_rows or distinct == len(cells),
-            is_index or heading in words.IDS,
+            is_index or heading in words.IDS or (column == 0 and distinct == len(cells)),
             column == sheet.index_column,
             -column,
         )

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from simstudy.arrays import Bools, Floats
+from simstudy.arrays import Bools, Floats, Ints
 from simstudy.data.reading.words import MISSING, quoted
 from simstudy.errors import InputError
 
@@ -30,6 +30,23 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 def strings(cells: Sequence[str]) -> pa.Array:
     return pa.array(cells, pa.string())
+
+
+def split_cells(rows: Sequence[str]) -> tuple[pa.Array, Ints]:
+    """The cells of all the rows, without padding, and how many each row has."""
+    whole = strings([row + "\t" for row in rows])
+    _, row_offsets, buffer = whole.buffers()
+    text = buffer.to_pybytes()
+    # Arrow's own `split_pattern` would take longer than all the rest of the reading.
+    tabs = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\t"))
+    counts = np.diff(np.searchsorted(tabs, np.frombuffer(row_offsets, np.int32, len(rows) + 1)))
+    offsets = np.zeros(tabs.size + 1, np.int32)
+    offsets[1:] = tabs - np.arange(tabs.size)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text.translate(None, b"\t"))]
+    cells = pa.Array.from_buffers(pa.string(), tabs.size, buffers)
+    # Looking is much cheaper than trimming, and few tables are padded.
+    padded = b" " in text or not text.isascii()
+    return pc.utf8_trim_whitespace(cells) if padded else cells, counts
 
 
 def to_numbers(cells: pa.Array, decimal: str = ".", skip: Bools | None = None) -> Floats:
@@ -55,7 +72,8 @@ def numerals_and_words(cells: pa.Array) -> tuple[Bools, Bools]:
 def decimal_mark(numerals: Sequence[str], separator: str) -> str:
     """The decimal mark that these cells show. In doubt the point, so that "1,234" is refused."""
     with_comma = [cell for cell in numerals if "," in cell and _WITH_COMMA.fullmatch(cell)]
-    if not with_comma or len(with_comma) <= sum(bool(_WITH_POINT.fullmatch(c)) for c in numerals):
+    with_point = sum(bool(_WITH_POINT.fullmatch(cell)) for cell in numerals)
+    if with_point > len(with_comma):
         return "."
     if separator == ";" or not all(map(_THOUSANDS.fullmatch, with_comma)):
         return ","

@@ -44,13 +44,15 @@ def _evidence(
     labelled_down = max(map(request.share_labelled, texts.values()), default=0.0)
     yield request.share_labelled(across), labelled_down
     yield request.label_count == columns != rows, request.label_count == rows
-    yield rows > limits.SAMPLES, columns > limits.SAMPLES
     yield False, bool(headings & request.wanted)
+    yield False, bool(headings & words.SAMPLE_IDS and headings & words.CLASSES)
+    yield rows > limits.SAMPLES, columns > limits.SAMPLES
 
     down = next((cells for cells in texts.values() if not counts_rows(cells)), [])
     row_names = {key(name) for name in (*down, *(row[0] for row in sheet.word_rows))}
     yield bool(row_names & (request.wanted or words.CLASSES)), False
     yield bool(headings & words.GENE_IDS), False
+    yield rows > max(500, 50 * columns), False
     yield False, bool(headings & words.CLASSES)
     yield (
         _mostly(_GENE_NAME, down) or _mostly(_SAMPLE_NAME, across),

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from simstudy.arrays import Floats
 from simstudy.data.reading.matrix import GENES_IN_ROWS, Matrix, Request, check_size, new_matrix
@@ -13,6 +12,7 @@ from simstudy.data.reading.numbers import (
     decimal_mark,
     not_a_number,
     numerals_and_words,
+    split_cells,
     strings,
     to_numbers,
 )
@@ -100,18 +100,13 @@ def read_gene_rows(
 
 def _cells(block: list[Row], sheet: Sheet) -> tuple[list[Row], pa.Array]:
     """The block's rows at the header's width, and all their cells in one array."""
-    texts = [row for _, row in block]
-    rows = pc.split_pattern(strings(texts), "\t")
-    misfits = np.flatnonzero(np.asarray(rows.value_lengths()) != len(sheet.header))
-    if misfits.size:
-        for position in misfits:
-            block[position] = _fitted(block[position], sheet)
-        return _cells([row for row in block if row[1]], sheet)
-    cells = rows.flatten()
-    # Looking is much cheaper than trimming, and few tables are padded.
-    text = "".join(texts)
-    padded = " " in text or not text.isascii()
-    return block, pc.utf8_trim_whitespace(cells) if padded else cells
+    cells, counts = split_cells([row for _, row in block])
+    misfits = np.flatnonzero(counts != len(sheet.header))
+    if not misfits.size:
+        return block, cells
+    for position in misfits:
+        block[position] = _fitted(block[position], sheet)
+    return _cells([row for row in block if row[1]], sheet)
 
 
 def _fitted(row: Row, sheet: Sheet) -> Row:

@@ -44,6 +44,7 @@ def file_hash(source: Any) -> str:
 def read_matrix(source: Any, request: Request) -> Matrix:
     name = name_of(source)
     if is_named(source):
+        request.say(f"Data set {source}: {DATASETS[source].credit}.")
         return read_named(DATASETS[source])
     if isinstance(source, pd.DataFrame):
         return memory.read_frame(source, name, request)

@@ -42,7 +42,7 @@ def tidied(matrix: Matrix, name: str, ignore: list[str], request: Request) -> Ma
             if gene_keys[position] not in facts and column.nunique() > min(10, len(column) / 2):
                 continue  # "y" is also a gene of the fruit fly
             annotation[gene] = [as_text(value) for value in column]
-            request.say(f"{name}: read as annotation, not as values: {quoted(gene)}.")
+            request.warn(f"{name}: read as annotation, not as values: {quoted(gene)}.")
         is_gene[position] = False
     # In a spreadsheet, a footnote is a row with a name and no values.
     for position in np.flatnonzero(np.isnan(values.to_numpy()).all(axis=0) & is_gene).tolist():

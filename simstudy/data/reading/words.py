@@ -22,7 +22,7 @@ def _spellings(stems: str, endings: str = "") -> frozenset[str]:
 # All of these are compared with `key(heading)`.
 GENE_IDS = _spellings(
     "gene probe probeset feature transcript protein reporter spot symbol idref ensembl"
-    " ensemblgene entrez entrezgene hugo hgnc refseq",
+    " ensemblgene entrez entrezgene ncbigene locuslink hugo hgnc refseq",
     "s id ids name names symbol",
 )
 SAMPLE_IDS = _spellings("sample array barcode specimen", "s id ids name names no number")
@@ -71,7 +71,8 @@ def as_text(value: Any) -> str:
 
 def class_key(label: str) -> str:
     """Equal for the spellings of one class."""
-    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return key.removesuffix(".0")  # pandas writes 1.0 in a column that has a missing value
 
 
 def looks_like_classes(cells: Sequence[str]) -> bool:
