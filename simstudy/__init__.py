@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from simstudy.analysis.summary import summarize as summarize
     from simstudy.cube import load as load
     from simstudy.data.reading import read_expression as read_expression
-    from simstudy.runner.select import select as select
+    from simstudy.runner.selecting.select import select as select
     from simstudy.runner.sweep import sweep as sweep
     from simstudy.scenario.generate import generate as generate
     from simstudy.selection.estimators import SVMRFE as SVMRFE
@@ -28,7 +28,7 @@ _HOMES = {
     "load": "cube",
     "plot": "analysis.figures",
     "read_expression": "data.reading",
-    "select": "runner.select",
+    "select": "runner.selecting.select",
     "summarize": "analysis.summary",
     "sweep": "runner.sweep",
 }

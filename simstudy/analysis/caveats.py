@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import xarray as xr
 
 from simstudy.analysis import design
+from simstudy.analysis.verdict import verdict_of
 from simstudy.cube import FAILED, NOT_RUN, Label
 
 
@@ -20,7 +21,7 @@ class Caveat:
 def caveats(cube: xr.Dataset) -> list[Caveat]:
     simulated = design.record(cube)["simulated"]
     about_data = [_arrays(cube), _synthetic(cube)] if simulated else [_REAL_DATA]
-    found = [*about_data, _biased(cube), _unfinished(cube)]
+    found = [_verdict(cube), *about_data, _biased(cube), _unfinished(cube)]
     return [caveat for caveat in found if caveat]
 
 
@@ -33,6 +34,12 @@ _REAL_DATA = Caveat(
     "Real data: replicates only redraw the splits of the same samples, so their spread says "
     "nothing of new samples.",
 )
+
+
+def _verdict(cube: xr.Dataset) -> Caveat | None:
+    if (verdict := verdict_of(cube)) is None:
+        return None
+    return Caveat(verdict.conclusion().lower().rstrip("."), " ".join(str(verdict).splitlines()))
 
 
 def _arrays(cube: xr.Dataset) -> Caveat | None:
@@ -70,7 +77,7 @@ def _biased(cube: xr.Dataset) -> Caveat | None:
     return Caveat(
         "biased estimator",
         f"Biased: {', '.join(map(str, biased))}. The samples that are scored also helped to "
-        "choose the genes, so the error comes out too low.",
+        "choose the genes, so the error tends to be too low.",
         "estimator",
         biased,
     )

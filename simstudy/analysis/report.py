@@ -18,15 +18,17 @@ from simstudy.analysis.caveats import caveat_texts
 from simstudy.analysis.contrasts import Versus
 from simstudy.analysis.figures import plot, write_figure
 from simstudy.analysis.formats import Table
+from simstudy.analysis.gene_list import top_genes
 from simstudy.analysis.rerun import scenario_toml
 from simstudy.analysis.summary import Measures, measure_names
 from simstudy.analysis.tables import build_table
+from simstudy.analysis.verdict import verdict_of
 from simstudy.cube import failures
 from simstudy.errors import InputError
 from simstudy.files import check_writable, replacing
 
 # More than this would make a page that nobody reads and that a browser is slow to open.
-MOST_BLOCKS, MOST_LISTED = 40, 20
+MOST_BLOCKS, MOST_LISTED, MOST_GENES = 40, 20, 50
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,9 @@ def write_report(
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} is no name for a web page. End it in .html.")
     check_writable(path)
-    record = design.record(cube)
+    record, verdict = design.record(cube), verdict_of(cube)
+    if verdict and measures is None:  # without the seconds, a second run writes the same page
+        measures = [name for name in measure_names(cube) if name != "seconds"]
     template = jinja2.Template(
         files(__package__).joinpath("report.html").read_text(encoding="utf-8"),
         autoescape=True,
@@ -66,7 +70,8 @@ def write_report(
     page = template.render(
         title=design.title(cube),
         record=record,
-        caveats=caveat_texts(cube),
+        verdict=verdict,
+        caveats=[] if verdict else caveat_texts(cube),
         factors=_factors(cube),
         data=methods.data_paragraph(cube),
         methods=methods.methods_paragraph(cube),
@@ -86,6 +91,12 @@ def write_report(
 
 
 def _exhibits(cube: xr.Dataset, measures: Measures, versus: Versus | None) -> list[Exhibit]:
+    if verdict_of(cube) and "gene" in cube.dims:
+        return [
+            Exhibit("Error by size, and the top genes", _image(cube)),
+            Exhibit("The selected genes", table=top_genes(cube, MOST_GENES)),
+            Exhibit("The cross-validation", table=_table(cube, measures, versus)),
+        ]
     # The panels of a figure share their axes, which `seconds` lacks in error curves.
     drawn = None if design.is_curves(cube) else measures
     exhibits = [Exhibit("Means", _image(cube, measures=drawn), _table(cube, measures))]

@@ -19,6 +19,7 @@ from simstudy.errors import InputError
 
 COMMANDS: list[str] = [
     "sweep",
+    "select",
     "replay",
     "init",
     "summary",
@@ -38,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = _parser().parse_args(words)
         args.command_line = shlex.join(["simstudy", *words])
-        with _messages_on_stderr(), _sigterm_as_ctrl_c():
+        with _messages_on_stderr(), _interruptible():
             status: int = args.run(args)
         sys.stdout.flush()
     except InputError as error:
@@ -90,10 +91,26 @@ def _messages_on_stderr() -> Iterator[None]:
 
 
 @contextmanager
-def _sigterm_as_ctrl_c() -> Iterator[None]:
-    """A batch system sends SIGTERM when a job's time is up. That deserves the same tidy end."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+def _interruptible() -> Iterator[None]:
+    """Have Ctrl-C, and the SIGTERM that ends a batch job, come out as KeyboardInterrupt."""
+    received = []
+
+    def interrupt(number: int, frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    before = {
+        number: signal.signal(number, interrupt)
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if signal.getsignal(number) != signal.SIG_IGN  # as Ctrl-C is for a background job
+    }
     try:
         yield
+    except Exception as error:
+        # A library that is cut off half way, in an import above all, may raise anything instead.
+        if received and not isinstance(error, InputError):
+            raise KeyboardInterrupt from error
+        raise
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)

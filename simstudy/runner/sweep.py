@@ -96,6 +96,7 @@ def run_plan(
     overwrite: bool = False,
     progress: bool = True,
     command: str | None = None,
+    write: bool = True,  # False leaves saving the cube to the caller
 ) -> Run:
     """Compute what the journal lacks, and save the cube. Ctrl-C gives a Run with what there is."""
     results = Results(plan)
@@ -119,7 +120,7 @@ def run_plan(
         misses = rounds.misses() if rounds.targets and not interrupted else None
         folder = output.cube.parent if output else None
         cube = assemble(results, describe_run(results, misses, folder, command))
-        saved = output is not None and not (interrupted and holds_cube(output.cube))
+        saved = write and output is not None and not (interrupted and holds_cube(output.cube))
         if output and saved:
             save(cube, output.cube, overwrite)
     return Run(cube, results.tally(), failures(results), misses, interrupted, saved)

@@ -100,10 +100,10 @@ def check_key(name: Any, table: str | None, origin: str) -> None:
         raise InputError(f"{origin}: {name} is in the wrong place. Move it: it belongs {home}.")
 
 
-def read_draft(scenario: Any, folder: Path) -> Draft:
+def read_draft(scenario: Any, folder: Path, name: str, origin: str) -> Draft:
     """The draft of a file, a shipped scenario's name or a dict. Paths start at `folder`."""
     if isinstance(scenario, Mapping):
-        draft = Draft("scenario", "scenario", None)
+        draft = Draft(name, origin, None)
         draft.fill(scenario, folder)
         return draft
     if scenario is None:

@@ -19,13 +19,16 @@ def load_scenario(
     overrides: Iterable[str] = (),
     replicates: int | None = None,
     folder: Path | None = None,
+    name: str = "scenario",
+    origin: str = "scenario",
 ) -> Scenario:
     """Read a scenario and check all that can be checked without its data.
 
-    `overrides` are the KEY=VALUE of `--set`. `folder` is where the paths in a dict start.
+    `overrides` are the KEY=VALUE of `--set`. `folder` is where the paths in a dict start. A dict
+    has no file to go by, so `name` names its results, and `origin` starts its messages.
     """
     overrides = tuple(overrides)
-    draft = read_draft(scenario, folder or Path())
+    draft = read_draft(scenario, folder or Path(), name, origin)
     apply_overrides(draft, overrides)
     if replicates is not None:
         draft.fixed["replicates"] = Given(replicates, Path(), draft.origin)

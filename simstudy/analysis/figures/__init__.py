@@ -24,6 +24,7 @@ KINDS = {
     "forest": ("measures", "versus"),
     "frequency": (),
     "calibration": (),
+    "selection": (),
 }
 
 # The metadata keeps the date out, so that equal figures are equal files.
@@ -53,6 +54,7 @@ def plot(
     - "forest" (the default with `versus`, as in `versus={"f": -1}`): paired differences.
     - "frequency": how often true and null genes were selected.
     - "calibration": the cross-validated error against the true error.
+    - "selection" (the default for a cube from `select`): error by size, top genes, heat map.
 
     Dimensions that have no other role make panels; nothing is averaged over them.
     """
@@ -61,8 +63,11 @@ def plot(
     from simstudy.analysis.contrasts import find_baseline
     from simstudy.analysis.figures.canvas import Canvas, house_style
     from simstudy.analysis.figures.panels import Request
+    from simstudy.analysis.verdict import verdict_of
 
     caveats = caveat_texts(cube)
+    if kind is None and verdict_of(cube) and "gene" in cube.dims and measures is None:
+        kind = "selection"
     if kind is None:
         rows_suit = versus is not None and not (x or hue or "subset_size" in cube.dims)
         kind = "heatmap" if y else "forest" if rows_suit else "lines"

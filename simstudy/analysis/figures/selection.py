@@ -1,0 +1,112 @@
+"""What `select` found: the error by size, and the top genes' frequencies and values."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import PercentFormatter
+
+from simstudy.analysis import design
+from simstudy.analysis.figures import levels
+from simstudy.analysis.figures.canvas import COLOURS, GREY, Canvas, text_width, wrap
+from simstudy.analysis.figures.lines import share_y_from_zero
+from simstudy.analysis.figures.panels import Request
+from simstudy.analysis.gene_list import OVERLAP, gene_table
+from simstudy.analysis.verdict import Verdict, verdict_of
+from simstudy.errors import InputError
+
+HEIGHT, HEAT_WIDTH = 3.3, 3.0  # inches
+SELECTED, UNSELECTED = COLOURS[0], "#c4c4c4"
+COLOUR_RANGE = 2.5  # SDs
+
+
+def draw(canvas: Canvas, request: Request) -> None:
+    cube = request.cube
+    if (verdict := verdict_of(cube)) is None:
+        raise InputError("this figure is for a cube that `select` made. Draw another kind.")
+    canvas.title += f". {verdict.conclusion()}"
+    genes = gene_table(cube)
+    _draw_errors(canvas, cube, verdict, int(genes["selected"].sum()))
+    top = genes.set_index("gene").reindex(cube["top_gene"].values).dropna(subset="rank")
+    _draw_frequencies(canvas, top)
+    _draw_heat_map(canvas, cube["expression"].sel(top_gene=top.index.to_numpy()), top)
+
+
+def _draw_errors(canvas: Canvas, cube: xr.Dataset, verdict: Verdict, selected: int) -> None:
+    axes = canvas.panel((2.6, HEIGHT), "Error by size")
+    size = max(selected, 1)
+    if "error_by_size" in cube:
+        sizes = levels.number_axis(axes, "subset_size", design.labels(cube, "list_size"))
+        errors = cube["error_by_size"].values.reshape(-1, len(sizes)).mean(axis=0)
+        (curve,) = axes.plot(sizes, errors, color=COLOURS[2], marker="o" * (len(sizes) == 1))
+        canvas.legend[curve] = "error at a fixed size"
+        canvas.notes.append(
+            "Left: genes are chosen anew in each fold, but the curve's lowest point is picked with "
+            "hindsight. Report the honest error, which allows for choosing the size."
+        )
+    else:
+        axes.set_xticks([size], [str(selected)])
+        axes.set_xlabel("Genes")
+        canvas.notes.append("Left: the selector chooses its own size, so there is no curve.")
+    axes.vlines(size, *verdict.interval, color=COLOURS[1], linewidth=1.2)
+    axes.plot(size, verdict.error, "s", color=COLOURS[1], markersize=5)
+    canvas.legend[Line2D([], [], marker="s", color=COLOURS[1])] = "honest error, 95% interval"
+    canvas.legend[axes.axhline(verdict.baseline, color=GREY, linestyle="--")] = "guessing"
+    axes.update_datalim([(size, verdict.baseline)])
+    share_y_from_zero([axes])
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.set_ylabel("Cross-validated error")
+
+
+def _draw_frequencies(canvas: Canvas, top: pd.DataFrame) -> None:
+    axes, rows = canvas.panel((1.2, HEIGHT), "Top genes, best first"), range(len(top))
+    axes.barh(rows, top["frequency"], color=np.where(top["selected"], SELECTED, UNSELECTED))
+    axes.set_yticks(rows, [levels.shortened(design.value_text(name), 28) for name in top.index])
+    axes.tick_params(axis="y", length=0, labelsize=7)
+    axes.set(xlim=(0, 1), ylim=(len(top) - 0.5, -0.5), xlabel="Folds that selected it")
+    axes.set_xticks([0, 0.5, 1], ["0", "50%", "100%"])
+    canvas.legend[Patch(color=SELECTED)] = "selected"
+    if not top["selected"].all():
+        canvas.legend[Patch(color=UNSELECTED)] = "not selected"
+    canvas.notes.append(f"Middle: {OVERLAP[0].lower()}{OVERLAP[1:]}")
+
+
+def _draw_heat_map(canvas: Canvas, expression: xr.DataArray, top: pd.DataFrame) -> None:
+    axes = canvas.panel((HEAT_WIDTH, HEIGHT), "The same genes in each sample")
+    names, y, counts = np.unique(
+        expression["sample_class"].values, return_inverse=True, return_counts=True
+    )
+    # A mesh, since viewers of SVG and PDF blur a small image when they enlarge it.
+    mesh = axes.pcolormesh(
+        np.ma.masked_invalid(expression.values[:, np.argsort(y, kind="stable")]),
+        cmap="RdBu_r",
+        vmin=-COLOUR_RANGE,
+        vmax=COLOUR_RANGE,
+        rasterized=True,
+    )
+    axes.set(facecolor="#909090", yticks=[], ylim=(len(top), 0))
+    axes.spines[:].set_visible(True)
+    edges = counts.cumsum()
+    axes.vlines(edges[:-1], 0, len(top), color="black", linewidth=0.9)
+    if 0 < (selected := int(top["selected"].sum())) < len(top):
+        axes.axhline(selected, color="black", linewidth=0.9)
+    _label_classes(axes, [levels.shortened(design.value_text(n), 32) for n in names], counts)
+    bar = canvas.figure.colorbar(mesh, cax=axes.inset_axes((1.03, 0.3, 0.03, 0.4)))
+    bar.set_label("SDs from the gene's mean")
+    canvas.notes.append(
+        "Right: the genes were picked for telling these samples apart, so noise would show a "
+        "pattern too." + " Missing values are grey." * bool(expression.isnull().any())
+    )
+
+
+def _label_classes(axes: Axes, names: list[str], counts: np.ndarray) -> None:
+    centres, rooms = counts.cumsum() - counts / 2, counts / counts.sum() * HEAT_WIDTH - 0.04
+    longest_words = [max(map(text_width, name.split()), default=0) for name in names]
+    if (longest_words <= rooms).all():
+        axes.set_xticks(centres, list(map(wrap, names, rooms)))
+    else:
+        axes.set_xticks(centres, names, rotation=60, ha="right", rotation_mode="anchor")
+    axes.tick_params(length=0)
+    axes.set_xlabel("Samples, by class")

@@ -1,0 +1,63 @@
+"""Select genes on your own data, with an error estimate that can be trusted."""
+
+import argparse
+import csv
+import logging
+import sys
+from pathlib import Path
+
+from simstudy.cli import SOME_FAILED
+
+log = logging.getLogger("simstudy")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", metavar="DATA", help="an expression table, or a named data set such as golub")
+    add("--labels", metavar="FILE", help="a table with each sample's name and class")
+    add("--label-column", metavar="NAME", help="the column of classes, in the labels or the data")
+    add(
+        "--classes",
+        action="extend",
+        type=lambda text: next(csv.reader([text], skipinitialspace=True)),
+        metavar="A,B",
+        help='the classes to keep; put "double quotes" around a name that holds a comma',
+    )
+    add("--groups", metavar="NAME", help="the column that marks related samples, such as patient")
+    add("--out", metavar="DIR", help="the folder for the results (default: results/NAME)")
+    add("--repeats", type=int, default=10, metavar="N", help="runs of nested-cv (default: 10)")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a setting, as in selector=f-ratio or size_rule=20; may be repeated",
+    )
+    add("--jobs", type=int, metavar="N", help="local workers (default: every usable core)")
+    add("--fresh", action="store_true", help="reuse nothing from the journal")
+    add("--quiet", action="store_true", help="show no progress bar")
+
+
+def run(args: argparse.Namespace) -> int:
+    from simstudy.runner.selecting.request import scenario_for
+
+    settings = {name: vars(args)[name] for name in ("labels", "label_column", "classes", "groups")}
+    scenario = scenario_for(args.data, args.repeats, settings, args.set)
+
+    from simstudy.runner.selecting.folder import FILES, Folder
+    from simstudy.runner.selecting.select import MethodFailed, run_selection
+    from simstudy.runner.sweep import check_workers
+    from simstudy.settings import listed
+
+    check_workers(args.jobs, None)
+    folder = Folder.checked(args.out or Path("results", scenario.name))
+    try:
+        found = run_selection(
+            scenario, folder, args.jobs, not args.quiet, args.fresh, args.command_line
+        )
+    except MethodFailed as failure:
+        print(f"{failure}\nSo there is no gene list and no verdict.", file=sys.stderr)
+        return SOME_FAILED
+    print(found, flush=True)
+    log.info("Wrote %s in %s.", listed(FILES), folder.path)
+    return 0

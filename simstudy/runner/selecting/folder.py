@@ -1,0 +1,93 @@
+"""The files that `select` writes, and the rule that they never destroy earlier ones."""
+
+from __future__ import annotations
+
+import filecmp
+import itertools
+import logging
+import os
+import shutil
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from simstudy import cube as cubes
+from simstudy.errors import InputError
+from simstudy.files import check_writable, remove_partial, replacing
+from simstudy.runner import journal
+from simstudy.runner.output import Output
+from simstudy.settings import listed
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+log = logging.getLogger("simstudy")
+
+CUBE, GENES, FIGURE, REPORT = FILES = ("cube.nc", "genes.csv", "figure.png", "report.html")
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+    output: Output
+
+    @classmethod
+    def checked(cls, path: str | os.PathLike[str]) -> Folder:
+        folder = Path(path).expanduser()
+        if folder.is_file():
+            raise InputError(f"{path} is a file, and `select` writes a folder. Name a folder.")
+        for name in FILES:
+            check_writable(folder / name)
+        return cls(folder, Output.checked(folder / CUBE))
+
+    def write(self, cube: xr.Dataset) -> None:
+        """All the files are made before any is replaced, so that they belong together."""
+        from simstudy.analysis.figures import plot, write_figure
+        from simstudy.analysis.gene_list import genes_csv
+        from simstudy.analysis.report import write_report
+
+        # The open journal is the lock that keeps a second run out of the folder.
+        with journal.writing(self.output.journal), ExitStack() as stack:
+            for name in FILES:
+                remove_partial(self.path / name)
+            new = {name: stack.enter_context(replacing(self.path / name)) for name in FILES}
+            cubes.write(cube, new[CUBE])
+            new[GENES].write_text(genes_csv(cube), encoding="utf-8")
+            write_figure(plot(cube), new[FIGURE], "png")
+            write_report(cube, new[REPORT], cube_path=str(self.path / CUBE))
+            earlier = [self.path / name for name in FILES if (self.path / name).exists()]
+            if not all(_is_same(old, new[old.name]) for old in earlier):
+                self._keep(earlier)
+
+    def _keep(self, earlier: list[Path]) -> None:
+        """Copy the files aside under one number, as cube.1.nc, genes.1.csv and so on."""
+        number = next(
+            n
+            for n in itertools.count(1)
+            if not any(os.path.lexists(_numbered(self.path / name, n)) for name in FILES)
+        )
+        for old in earlier:
+            with replacing(_numbered(old, number)) as copy:
+                shutil.copy2(old, copy)
+        names = listed([_numbered(old, number).name for old in earlier])
+        log.info("Kept the earlier results in %s as %s.", self.path, names)
+
+
+def _numbered(path: Path, number: int) -> Path:
+    return path.with_stem(f"{path.stem}.{number}")
+
+
+def _is_same(old: Path, new: Path) -> bool:
+    if old.name != CUBE:
+        return filecmp.cmp(old, new, shallow=False)
+    try:
+        first, second = (_without_times(cubes.load(path)) for path in (old, new))
+    except (InputError, OSError, RuntimeError, ValueError):  # no cube, or a damaged one
+        return False
+    return first.identical(second)
+
+
+def _without_times(cube: xr.Dataset) -> xr.Dataset:
+    record = cubes.provenance(cube) | {"date": None}
+    return cube.drop_vars("seconds", errors="ignore").assign_attrs(provenance=repr(record))
