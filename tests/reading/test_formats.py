@@ -61,16 +61,6 @@ D,4.5,8,ill
 """
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="data"):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
-
-
 def assert_read(values, labels):
     pd.testing.assert_frame_equal(values, FRAME, check_names=False)
     assert list(labels) == CLASSES

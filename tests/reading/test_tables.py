@@ -40,16 +40,6 @@ def with_cell(row, column, cell):
     return rows
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="table.csv"):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return save
-
-
 def assert_clean(values):
     assert list(values.columns) == GENES
     assert list(values.index) == SAMPLES
@@ -189,6 +179,8 @@ REFUSED = {
     "open quote": (text().replace("MYC", '"MYC'), "line 8: a quote"),
     "two stray quotes": (text().replace("NA", '"NA').replace("MYC", 'MYC"'), "line 3: a quote"),
     "thousands or decimals": ("gene\ta\tb\nx\t1,234\t12\ny\t7\t2,000\n", "line 2, column 2"),
+    "thousands and no header": ("359,8;2.534,6;1.279,5\n" * 9, "line 1, column 2: '2.534,6'"),
+    "thousands by spaces": ("359,8;2 534,6;1 279,5\n" * 9, "line 1, column 2.*plain number"),
     "two decimal marks": (text(sep=";").replace(".", ",", 31), "line 9, column 5"),
     "cut gzip": (gzip.compress(text().encode())[:-12], r"line \d.*truncated"),
     "cut workbook": (b"PK\x03\x04" + bytes(50), "Excel workbook"),

@@ -19,7 +19,7 @@ _MISSING = pa.array(sorted(MISSING))
 _NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 # What was meant as a number, even if it cannot be read as one: "1,234.5", "<0.01", "12 %", "-Inf".
 _NUMERAL = (
-    r"^[<>~(]?\s*[-+−]?([.,]?\p{Nd}[\p{Nd}.,．'\s\p{Zs}]*([eE][+-]?[0-9]+)?[-%)]?|[Ii]nf(inity)?)$"
+    r"^[<>~(]?\s*[-+−]?([.,]?\p{Nd}[\p{Nd}.,;．'\s\p{Zs}]*([eE][+-]?[0-9]+)?[-%)]?|[Ii]nf(inity)?)$"
 )
 # Beside decimal commas a point would mark thousands or be a slip: either way, it must not pass.
 _COMMA_FOR_POINT = bytes.maketrans(b",.", b".,")

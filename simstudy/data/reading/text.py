@@ -29,7 +29,7 @@ _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, UnicodeError)
 # Among so many digits, a few letters are too little to tell other code pages apart.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?\d[\d.,'\u00a0\u202f]*([eE][+-]?\d+)?")
 _LONGEST_LINE = 64 * limits.GENES
 
 

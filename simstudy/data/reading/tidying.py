@@ -56,12 +56,12 @@ def tidied(matrix: Matrix, name: str, ignore: list[str], request: Request) -> Ma
     finite = np.isfinite(values.to_numpy())
     if not finite.any():
         raise InputError(f"{name} has no expression values. Give a table of genes and samples.")
-    if not finite.all():
-        for row, position in np.argwhere(np.isinf(values.to_numpy()))[:1]:
-            raise InputError(
-                f"{name}: the value of gene {quoted(values.columns[position])} in sample "
-                f"{quoted(values.index[row])} is infinite. Make it finite, or NaN if it is missing."
-            )
+    if (infinite := np.isinf(values.to_numpy())).any():
+        row, position = np.argwhere(infinite)[0]
+        raise InputError(
+            f"{name}: the value of gene {quoted(values.columns[position])} in sample "
+            f"{quoted(values.index[row])} is infinite. Make it finite, or NaN if it is missing."
+        )
 
     ignored = np.array([sample in request.ignored for sample in sample_keys])
     no_sample = np.array([sample in words.TOTALS for sample in sample_keys]) | ~finite.any(axis=1)
