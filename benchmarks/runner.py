@@ -89,7 +89,7 @@ def scale(folder: Path) -> None:
 
     base, _, base_compute, _ = sweep(10, 1)
     print("\n results   cells  ms a result  the runner's  MB added  cube MB  seconds, reused")
-    for cells, replicates in [(10, 1_000), (10, 10_000), (1_000, 10)]:
+    for cells, replicates in [(10, 1_000), (10, 10_000), (10_000, 1)]:
         used, again, compute, cube = sweep(cells, replicates)
         results = cells * replicates
         total = used.seconds - base.seconds

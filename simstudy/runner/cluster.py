@@ -4,9 +4,9 @@ import logging
 import pickle
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -27,14 +27,27 @@ _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 2
 
 
-def connect(address: str) -> Client:
+@contextmanager
+def connected(given: Client | str) -> Iterator[Client]:
+    """The caller's client, left open, or else one of our own for an address or a cluster."""
+    if isinstance(given, Client):
+        yield given
+        return
     try:
-        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
+        client = Client(given, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, TypeError, ValueError) as error:
         raise InputError(
-            f"cannot reach a Dask scheduler at {address}: {error}. "
+            f"cannot reach a Dask scheduler at {given}: {error}. "
             "Give the address that `dask scheduler` printed, such as tcp://HOST:8786."
         ) from error
+    try:
+        yield client
+    finally:
+        # Closing a client that has lost its scheduler logs a traceback, which would bury our error.
+        dask_log = logging.getLogger("distributed.client")
+        usual, dask_log.disabled = dask_log.disabled, True
+        client.close()
+        dask_log.disabled = usual
 
 
 class ClusterWorkers(Workers):
@@ -48,11 +61,11 @@ class ClusterWorkers(Workers):
         self._threads, self._counted = -1, -float("inf")
         try:
             client.register_plugin(_Supplies(sources), name=self._name)
-        except ImportError as error:
+        except Exception as error:  # Dask passes on a remote ImportError as a plain Exception
             self.close()
             raise InputError(
-                f"the Dask cluster cannot import simstudy ({error}). "
-                "Install the same version for its scheduler and its workers."
+                f"the Dask cluster cannot take the study ({error}). "
+                "Install this version of simstudy for its scheduler and all its workers."
             ) from error
 
     def slots(self) -> int:
@@ -77,7 +90,8 @@ class ClusterWorkers(Workers):
     def close(self) -> None:
         futures, self._futures = list(self._futures), {}
         if self._client.status == "running":
-            with suppress(OSError, ValueError):  # the scheduler is gone, or never had the plug-in
+            # Fails if the scheduler is gone or a worker lacks the plug-in. Neither harms the cube.
+            with suppress(Exception):
                 self._client.cancel(futures)
                 self._client.unregister_worker_plugin(self._name)
 

@@ -41,7 +41,7 @@ def replay(path: Path, words: Sequence[str]) -> Replay:
     """`words` name one result, as in ["snr=low", "f=0.2", "replicate=3"]."""
     with cubes.opened(path) as cube:
         record = cubes.provenance(cube)
-        where = _locate(path, cube["status"], words)
+        where = _locate(path, cube, [*record["levels"], "replicate"], words)
         stored = cube.sel({name: at for name, at in where.items() if name in cube.dims}).load()
     plan = _plan_one_cell(path, record, where)
     (recipe,), (key,) = plan.recipes, plan.keys
@@ -61,9 +61,12 @@ def replay(path: Path, words: Sequence[str]) -> Replay:
     return Replay(where, plan, result, failure, status, differences, key not in record["cells"])
 
 
-def _locate(path: Path, status: xr.DataArray, words: Sequence[str]) -> dict[str, cubes.Label]:
-    axes = {str(name): np.ravel(status[name]).tolist() for name in status.coords}
-    axes["replicate"] = axes.pop("replicate")
+def _locate(
+    path: Path, cube: xr.Dataset, dimensions: list[str], words: Sequence[str]
+) -> dict[str, cubes.Label]:
+    if lost := [name for name in dimensions if name not in cube.coords]:
+        raise InputError(f"{path} has lost its labels of {lost[0]}. Replay the original cube.")
+    axes = {name: np.ravel(cube[name]).tolist() for name in dimensions}
     example = " ".join(place_words({name: labels[0] for name, labels in axes.items()}))
     given = {}
     for word in words:
@@ -90,7 +93,7 @@ def _plan_one_cell(path: Path, record: dict[str, Any], where: dict[str, cubes.La
     # Only this cell is loaded, so the files and plug-ins of the others may be gone.
     sweep = {}
     for name, levels in record["levels"].items():
-        chosen = [level for level in levels if level["label"] == where.get(name)]
+        chosen = [level for level in levels if level["label"] == where[name]]
         if not chosen:
             raise InputError(f"{path}: its {name} has been edited. Replay the original cube.")
         sweep[name] = {label_text(where[name]): chosen[0]["value"]}
@@ -100,8 +103,7 @@ def _plan_one_cell(path: Path, record: dict[str, Any], where: dict[str, cubes.La
         return make_plan(scenario, load_sources(scenario))
     except InputError as error:
         raise InputError(
-            f"{path} cannot be replayed, here or without its inputs, whose paths start at its "
-            f"folder: {error}"
+            f"cannot replay {path}, which needs its inputs where they lay relative to it: {error}"
         ) from error
 
 

@@ -102,10 +102,9 @@ def run_plan(
     results = Results(plan)
     rounds = Rounds(results)
     with ExitStack() as stack:
-        if isinstance(client, str):
-            client = stack.enter_context(_cluster().connect(client))
+        cluster = None if client is None else stack.enter_context(_cluster().connected(client))
         journal = stack.enter_context(journals.writing(output.journal)) if output else None
-        start_workers = partial(_start_workers, plan, jobs, client)
+        start_workers = partial(_start_workers, plan, jobs, cluster)
         interrupted = False
         try:
             Filling(results, journal, start_workers, fresh, progress).run(rounds)

@@ -4,6 +4,7 @@ Each process has its own pipes and holds one task at a time, so its death costs 
 standard pools give up every task when one process dies.
 """
 
+import ctypes
 import logging
 import os
 import pickle
@@ -103,8 +104,8 @@ class LocalWorkers(Workers):
         self._processes: set[_Process] = set()
         self._delay = _HEAD_START_SECONDS if here else 0
         self._limits = threadpool_limits(1) if here else None
-        self._threads = [self._start(self._serve_here)] if here else []
-        self._threads += [self._start(self._serve_by_process) for _ in range(processes)]
+        self._here = self._start(self._serve_here) if here else None
+        self._minders = [self._start(self._serve_by_process) for _ in range(processes)]
 
     def slots(self) -> int:
         return self._slots
@@ -118,10 +119,12 @@ class LocalWorkers(Workers):
             processes = list(self._processes)
         for process in processes:
             process.kill()
-        for _ in self._threads:
+        for _ in range(len(self._minders) + 1):
             self._tasks.put(None)
-        for thread in self._threads:
-            thread.join(timeout=1)  # a thread cannot be killed; its answer will go unread
+        if self._here:
+            _end(self._here)
+        for thread in self._minders:
+            thread.join(timeout=1)
         if self._limits:
             self._limits.restore_original_limits()
 
@@ -171,6 +174,16 @@ class LocalWorkers(Workers):
                 return None
             self._processes.add(process := _Process())
             return process
+
+
+def _end(thread: threading.Thread) -> None:
+    """Interrupt a thread that does not end by itself. In a kernel, it notices when that returns."""
+    thread.join(timeout=0.2)
+    if thread.ident and thread.is_alive():
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(
+            ctypes.c_ulong(thread.ident), ctypes.py_object(KeyboardInterrupt)
+        )
+        thread.join(timeout=1)
 
 
 class _Process:

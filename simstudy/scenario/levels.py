@@ -41,7 +41,8 @@ def read_levels(name: str, given: Given) -> tuple[Level, ...]:
     if named:
         labels = [str(key) for key in given.value]
     elif all(map(is_number, written)):
-        as_number = int if all(hasattr(item, "__index__") for item in written) else float
+        fit_int64 = all(hasattr(item, "__index__") and abs(item) < 2**63 for item in written)
+        as_number = int if fit_int64 else float
         labels = [as_number(item) for item in written]
     else:
         labels = [_label(item, value) for item, value in zip(written, values, strict=True)]

@@ -77,6 +77,9 @@ def test_a_cluster_gives_the_local_cube_though_a_worker_dies(
         assert ended.status == 2
         assert "Install the same versions" in ended.err
 
+        client.run(exec, "import sys; sys.modules['simstudy.runner.cluster'] = None")
+        assert "Install this version of simstudy" in command(*words).err
+
         plugins = client.run_on_scheduler(lambda dask_scheduler: [*dask_scheduler.worker_plugins])
         assert not [name for name in plugins if "simstudy" in name]
 

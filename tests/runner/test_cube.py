@@ -62,6 +62,11 @@ def test_writing_a_large_cube_copies_none_of_it(tiny_cube):
     assert loaded["is_true"].dtype == bool
 
 
+def test_a_level_too_large_for_an_integer_can_be_stored():
+    simstudy.sweep(tiny(sweep={"f": [-1, -(10**30)]}), "huge.nc", jobs=1, replicates=1)
+    assert simstudy.load("huge.nc")["f"].values.tolist() == [-1, -1e30]
+
+
 def test_without_out_nothing_is_written():
     cube = simstudy.sweep(tiny(sweep={}), replicates=2, overrides=["per_gene=false"])
     assert dict(cube.sizes) == {"replicate": 2}

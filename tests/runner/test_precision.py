@@ -31,6 +31,21 @@ def test_it_stops_at_the_first_round_that_meets_the_target(scenario, measure):
         assert_same(simstudy.sweep(targeted, out, jobs=1), full.isel(replicate=slice(60)))
 
 
+def test_it_stops_at_the_same_place_with_two_workers_after_an_interruption(before_each):
+    def interrupt(cell, replicate):
+        if replicate == 25:
+            raise KeyboardInterrupt
+
+    target = mcse(simstudy.sweep(STUDY, jobs=1, replicates=60), "error", 60).max().item() * 1.001
+    scenario = STUDY | {"target_mcse": {"error": target}}
+    undisturbed = simstudy.sweep(scenario, jobs=1)
+    assert 25 < undisturbed.sizes["replicate"] < 90
+    before_each(interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        simstudy.sweep(scenario, CUBE, jobs=1)
+    assert_same(simstudy.sweep(scenario, CUBE, jobs=2), undisturbed)
+
+
 def test_it_says_which_cells_missed(sweep):
     errors = mcse(simstudy.sweep(STUDY, CUBE, jobs=1), "error", 90)
     assert errors.sel(snr="low") > errors.sel(snr="high")

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -159,6 +160,38 @@ def test_a_killed_sweep_takes_its_workers_and_its_lock_with_it(sweep):
     assert not CUBE.exists()
     [(kept,)] = execute("results/study.journal", "SELECT count(*) FROM results")
     assert_resumes(sweep, kept)
+
+
+def test_ctrl_c_ends_the_result_in_hand_in_this_process(before_each):
+    threads = []
+
+    def interrupt_and_go_on(cell, replicate):
+        threads.append(threading.current_thread())
+        time.sleep(0.1)
+        os.kill(os.getpid(), signal.SIGUSR1)
+        wait_for(lambda: False)
+
+    before_each(interrupt_and_go_on)
+    usual = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            simstudy.sweep(TINY, jobs=1)
+    finally:
+        signal.signal(signal.SIGUSR1, usual)
+    threads[0].join(timeout=30)
+    assert not threads[0].is_alive()
+
+
+def test_an_error_that_an_interruption_causes_is_an_interruption(sweep, monkeypatch):
+    def import_something(*_):
+        try:
+            signal.raise_signal(signal.SIGTERM)
+        except KeyboardInterrupt:
+            raise ImportError("initialization failed") from None
+
+    monkeypatch.setattr("simstudy.runner.plan.make_plan", import_something)
+    ended = sweep()
+    assert (ended.status, ended.err) == (130, "Interrupted.\n")
 
 
 def test_an_interrupted_sweep_leaves_an_existing_cube_alone(sweep, before_each):
