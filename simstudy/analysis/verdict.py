@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
@@ -35,7 +36,7 @@ class Verdict:
     effective_n: float  # Kish's, which is below n where groups differ in size
     repeats: int
     repeats_asked: int  # more than `repeats` if the others would have been identical
-    twins: int = 0  # samples that are near-identical to one outside their group
+    twins: Sequence[Sequence[str]] = ()  # each sample with a near-copy outside its group, and that
     # The permutation test, if it was needed. Too few labellings leave it without a p.
     labellings: int = 0  # the real one, and the permuted ones that were drawn
     permutations: int = 0  # those that were run
@@ -85,7 +86,8 @@ class Verdict:
     def conclusion(self) -> str:
         if not self.shown:
             return "The genes have not been shown to predict the classes."
-        unless = ", but only if the samples are unrelated" if self.twins else ""
+        many_twins = len(self.twins) >= self.n / 10
+        unless = ", but only if the samples are unrelated" if many_twins else ""
         return f"The genes predict the classes better than guessing{unless}."
 
     def reason(self) -> str:
@@ -101,7 +103,7 @@ class Verdict:
         why = (
             f"With fewer than {SMALL_STUDY} {self.unit}"
             if self.n < SMALL_STUDY
-            else "As the error is within reach of chance"
+            else "As the margin over guessing is narrow"
         )
         if self.p is None:
             return (
@@ -118,9 +120,9 @@ class Verdict:
         if not self.twins:
             return None
         return (
-            f"{self.twins:,} samples each have a near-identical twin that no group ties to them. "
-            "If twins come from one patient or culture, the error is too low and the verdict is "
-            "void: name related samples with groups, and select again."
+            f"{len(self.twins):,} of the samples are near-identical to another, "
+            f"such as {' and '.join(map(value_text, self.twins[0]))}. If those come from one "
+            "patient or culture, the error is too low: mark them with groups, and select again."
         )
 
     def method(self) -> str:

@@ -62,6 +62,7 @@ class RealData(Source):
 
     y: Ints
     groups: Ints | None
+    sample_names: tuple[str, ...]
 
     def describe(self) -> str:
         genes, samples = self.values.shape
@@ -220,6 +221,7 @@ def _real_data(table: _Table) -> RealData:
         class_names=names,
         y=y,
         groups=groups,
+        sample_names=tuple(map(str, table.labels.index)),
     )
 
 

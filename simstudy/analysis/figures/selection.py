@@ -28,9 +28,12 @@ def draw(canvas: Canvas, request: Request) -> None:
         raise InputError("this figure is for a cube that `select` made. Draw another kind.")
     canvas.title += f". {verdict.conclusion()}"
     genes = gene_table(cube)
-    _draw_errors(canvas, cube, verdict, int(genes["selected"].sum()))
+    selected = int(genes["selected"].sum())
+    _draw_errors(canvas, cube, verdict, selected)
     top = genes.set_index("gene").reindex(cube["top_gene"].values).dropna(subset="rank")
     _draw_frequencies(canvas, top)
+    if selected > len(top):
+        canvas.notes.append(f"These are the first {len(top)} of {selected:,} selected genes.")
     _draw_heat_map(canvas, cube["expression"].sel(top_gene=top.index.to_numpy()), top)
 
 

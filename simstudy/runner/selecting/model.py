@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from simstudy.arrays import Floats, Ints
-from simstudy.data.reading import read_table
-from simstudy.data.reading.matrix import AUTO, SAMPLES_IN_ROWS
-from simstudy.data.reading.sources import is_path, name_of
-from simstudy.data.reading.words import as_text, class_key, listed
+from simstudy.data.reading.matrix import AUTO, GENES_IN_ROWS, SAMPLES_IN_ROWS, Request
+from simstudy.data.reading.sources import is_path, name_of, read_matrix
+from simstudy.data.reading.tidying import tidied
+from simstudy.data.reading.words import as_text, class_key, key, listed
 from simstudy.data.source import RealData, unique_names
 from simstudy.data.transforms import apply_transform, choose_transform
 from simstudy.errors import InputError
@@ -50,14 +50,16 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model of {self.classes} on {len(self.genes)} genes, transform {self.transform}>"
 
-    def predict(self, X: Any, *, orientation: str = AUTO, ignore: Sequence[str] = ()) -> pd.Series:
+    def predict(self, X: Any, *, ignore: Sequence[str] = ()) -> pd.Series:
         """Each sample's class, indexed by the samples' names.
 
         `X` is anything that `read_expression` takes, on the scale that `select` was given: the
         same transform is applied here. Genes are matched by name, and a missing value becomes the
         gene's training median. An array has no names, so it needs every gene, in the same order.
+        `ignore` names columns to leave out.
         """
-        name, table = name_of(X), self._read(X, orientation, ignore)
+        X = X.to_frame().T if isinstance(X, pd.Series) else X
+        name, table = name_of(X), self._read(X, ignore)
         # Counts per million and a sample's SD depend on every gene, so they need the same ones.
         whole = self.transform == "log-cpm" or self._standardize
         raw = table.to_numpy(np.float64)
@@ -84,14 +86,23 @@ class Model:
         index = X.index if own_index else table.index
         return pd.Series([self.classes[label] for label in predicted], index, name="predicted")
 
-    def _read(self, X: Any, orientation: str, ignore: Sequence[str]) -> pd.DataFrame:
-        if isinstance(X, pd.Series):
-            X = X.to_frame().T
+    def _read(self, X: Any, ignore: Sequence[str]) -> pd.DataFrame:
+        """Samples × genes, which the genes' names tell apart. Any labels play no part."""
         known = set(self._all_genes)
-        if orientation == AUTO and isinstance(X, pd.DataFrame):
-            down, across = (len(known.intersection(map(as_text, axis))) for axis in X.axes)
-            orientation = SAMPLES_IN_ROWS if across > down else AUTO
-        return read_table(X, orientation=orientation, ignore=ignore).values
+
+        def share_known(axis: pd.Index) -> float:
+            return sum(as_text(name) in known for name in axis) / max(len(axis), 1)
+
+        def read(orientation: str) -> pd.DataFrame:
+            request = Request(orientation, ignored=frozenset(map(key, ignore)))
+            matrix = tidied(read_matrix(X, request), name_of(X), list(ignore), request)
+            return matrix.values if matrix.usable is None else matrix.values[matrix.usable]
+
+        if isinstance(X, pd.DataFrame):
+            down, across = map(share_known, X.axes)
+            return read(GENES_IN_ROWS if down > across else SAMPLES_IN_ROWS if across else AUTO)
+        table = read(AUTO)
+        return table.T if share_known(table.index) > share_known(table.columns) else table
 
     def _find(self, wanted: Sequence[str], header: pd.Index, name: str) -> Ints:
         """The columns of these genes."""
@@ -110,7 +121,7 @@ class Model:
             raise InputError(
                 f"{name} lacks {len(missing):,} of the {len(wanted):,} genes that the model needs"
                 f"{why}: {listed(missing)}. Its own genes are {listed(given, 3)}. Use the same "
-                "gene names and orientation, or select again on the genes that both cohorts have."
+                "gene names, or select again on the genes that both cohorts have."
             )
         return np.array([columns[gene] for gene in wanted], np.int64)
 

@@ -49,7 +49,7 @@ def scenario_for(
 def _name(data: Any) -> str:
     """What the results are called: "tumours" for tumours.csv.gz."""
     if not isinstance(data, str | os.PathLike):
-        return f"the {type(data).__name__}"
+        return "the table"
     path = Path(data)
     stem = Path(path.stem).stem if path.suffix.lower() in (".gz", ".bz2", ".xz") else path.stem
     return stem.strip(".") or "selection"

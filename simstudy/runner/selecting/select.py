@@ -1,5 +1,6 @@
 """Selecting genes on one data set: a fit on all samples, and a sweep that says what it is worth."""
 
+import logging
 import os
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +14,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from threadpoolctl import threadpool_limits
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from simstudy.analysis.gene_list import gene_table, selection_text
 from simstudy.analysis.verdict import ATTRIBUTE, Verdict
@@ -25,15 +26,17 @@ from simstudy.evaluation.cell import Cell
 from simstudy.runner.plan import make_plan
 from simstudy.runner.selecting.final import FinalFit
 from simstudy.runner.selecting.folder import Folder
+from simstudy.runner.selecting.leaks import find_twins, refuse_labels_among_genes
 from simstudy.runner.selecting.model import Model
 from simstudy.runner.selecting.permutations import tested
 from simstudy.runner.selecting.request import REPEATS, scenario_for
-from simstudy.runner.selecting.twins import count_twins
 from simstudy.runner.sweep import check_workers, run_plan
 from simstudy.runner.wording import failure_text
 from simstudy.runner.workers import usable_cores
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.model import Scenario
+
+log = logging.getLogger("simstudy")
 
 _MOST_THREADS = 8  # more would only wait for Python's lock, each with a copy of the data
 
@@ -103,10 +106,12 @@ def run_selection(
     sources = load_sources(scenario)
     (source,), (cell,), seed = sources.values(), scenario.cells, scenario.seed
     assert isinstance(source, RealData)
+    log.info("Read %s.", source.describe())
+    refuse_labels_among_genes(source)
     study = draw_study(cell.data, source, seed, 0)
     sizes = np.bincount(np.arange(len(study.y)) if study.groups is None else study.groups)
     with _fitting():
-        final = FinalFit.of(study, cell, seed)
+        final, twins = FinalFit.of(study, cell, seed), find_twins(source)
     identical = _splits_are_fixed(cell, len(sizes)) and not final.may_be_random
     repeats = 1 if identical else scenario.replicates
 
@@ -128,7 +133,7 @@ def run_selection(
         effective_n=float(sizes.sum() ** 2 / (sizes**2).sum()),
         repeats=repeats,
         repeats_asked=scenario.replicates,
-        twins=count_twins(study),
+        twins=twins,
     )
     cube = final.added_to(run.cube, source, folds=min(cell.validation.folds, len(sizes)))
     with _fitting(), _threads(jobs, progress) as each:
