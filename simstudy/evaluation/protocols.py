@@ -25,7 +25,7 @@ def prepare() -> None:
     """Load the kernels, compiling them if this machine has not yet."""
     import_module("simstudy.evaluation.nested")
     import_module("simstudy.selection.discriminants")
-    import_module("simstudy.engine.ordering")
+    import_module("simstudy.selection.lasso")
 
 
 def subset_sizes(cell: Cell, source: Source) -> Ints:

@@ -1,0 +1,138 @@
+"""The lasso's path, followed from kink to kink (Osborne et al. 2000; Efron et al. 2004).
+
+    minimize ½‖y − Xβ‖² + λ‖β‖₁
+
+Each *active* gene's product with the residual is ±λ. As λ falls, β moves in a straight line until
+another gene's product reaches ±λ and it enters, or an active gene's β reaches 0 and it leaves.
+
+Counts and copied genes make several such events fall together. They are taken one at a time, the
+lowest index first, which cannot cycle. scikit-learn's `lars_path` leaves the path at such a tie.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.arrays import Floats, Ints
+from simstudy.engine.algebra import add_scaled, clear, dot, padded
+from simstudy.engine.compiling import FLOATS, MATRIX, entry_point, kernel
+
+# The path ends at this λ for each sample. Below it the fit is exact but for rounding.
+_LEAST_PENALTY = 1e-7
+_SAME_PENALTY = 1e-12  # for each sample too
+_LEAST_RATE = 1e-9
+
+
+class _Active(NamedTuple):
+    """By slot. The active genes are `factor` · `basis`, whose rows are orthonormal."""
+
+    genes: Ints
+    factor: Floats
+    basis: Floats
+    rates: Floats  # how fast each β grows as λ falls
+    fit_rate: Floats  # the same for Xβ, by sample
+
+
+@kernel
+def _orthogonalize(active: _Active, slot: int, matrix: Floats, samples: int) -> bool:
+    """Fill the slot's rows. Gives whether its gene adds a direction to those before it."""
+    row = active.basis[slot]
+    for sample in range(samples):
+        row[sample] = matrix[active.genes[slot], sample]
+    for earlier in range(slot):
+        active.factor[slot, earlier] = dot(active.basis[earlier], row, samples)
+        add_scaled(row, -active.factor[slot, earlier], active.basis[earlier], samples)
+    length = active.factor[slot, slot] = math.sqrt(dot(row, row, samples))
+    for sample in range(samples):
+        row[sample] /= length
+    return length**2 > 1e-14 * samples
+
+
+@kernel
+def _set_rates(active: _Active, count: int, signs: Floats) -> None:
+    """Solve XᵀX · rates = signs, so that every active product falls as fast as λ."""
+    genes, factor, basis, rates, fit_rate = active
+    clear(fit_rate, len(fit_rate))
+    for slot in range(count):
+        rate = signs[genes[slot]]
+        for earlier in range(slot):
+            rate -= factor[slot, earlier] * rates[earlier]
+        rates[slot] = rate / factor[slot, slot]
+        add_scaled(fit_rate, rates[slot], basis[slot], len(fit_rate))
+    for slot in range(count - 1, -1, -1):
+        rates[slot] /= factor[slot, slot]
+        for earlier in range(slot):
+            rates[earlier] -= factor[slot, earlier] * rates[slot]
+
+
+@kernel
+def _next_entry(
+    matrix: Floats, residual: Floats, fit_rate: Floats, signs: Floats, penalty: float, same: float
+) -> tuple[int, float, float]:
+    """The gene that enters next, its sign, and how far λ falls until then."""
+    entering, sign, fall = -1, 0.0, penalty
+    for gene in range(len(matrix)):
+        product = dot(matrix[gene], residual, len(residual))
+        rate = dot(matrix[gene], fit_rate, len(residual))
+        # A product is a line in λ. It can cross only the bound on whose side it ends at λ = 0.
+        side = math.copysign(1.0, product - penalty * rate)
+        gap, closing = max(penalty - side * product, 0.0), 1 - side * rate
+        if gap < (fall - same) * closing and closing > _LEAST_RATE and signs[gene] == 0:
+            entering, sign, fall = gene, side, gap / closing
+    return entering, sign, fall
+
+
+@entry_point(MATRIX, FLOATS)
+def entry_penalties(matrix: Floats, response: Floats) -> Floats:
+    """For each gene of a matrix from `scale_genes`, the λ below which its β first leaves 0, or 0.
+
+    `response` is centred, and no larger than 1.
+    """
+    genes, samples = len(matrix), len(response)
+    width, slots = padded(samples), min(genes, samples) + 1
+    active = _Active(
+        np.zeros(slots, np.int64),
+        np.zeros((slots, slots)),
+        np.zeros((slots, width)),
+        np.zeros(slots),
+        np.zeros(width),
+    )
+    residual = np.zeros(width)
+    for sample in range(samples):
+        residual[sample] = response[sample]
+    signs, beta, entries = np.zeros(genes), np.zeros(genes), np.zeros(genes)
+    penalty, same, count = float(samples), _SAME_PENALTY * samples, 0
+
+    for _ in range(1000 * samples):
+        _set_rates(active, count, signs)
+        gene, sign, fall = _next_entry(matrix, residual, active.fit_rate, signs, penalty, same)
+        leaving = -1
+        for slot in range(count):
+            other, rate = active.genes[slot], active.rates[slot]
+            if signs[other] * rate < -_LEAST_RATE / samples:
+                until = max(-beta[other] / rate, 0.0)
+                if until < fall - same or (until < fall + same and other < gene):
+                    gene, leaving, fall = other, slot, until
+
+        for slot in range(count):
+            other, rate = active.genes[slot], active.rates[slot]
+            beta[other] += fall * rate
+            if fall > same and abs(rate) > _LEAST_RATE / samples:
+                entries[other] = max(entries[other], penalty)
+        add_scaled(residual, -fall, active.fit_rate, width)
+        penalty -= fall
+        if penalty < _LEAST_PENALTY * samples:
+            return entries
+
+        if leaving >= 0:
+            signs[gene] = beta[gene] = 0.0
+            count -= 1
+            for slot in range(leaving, count):
+                active.genes[slot] = active.genes[slot + 1]
+                _orthogonalize(active, slot, matrix, samples)
+        else:
+            signs[gene], active.genes[count] = sign, gene
+            # A gene that adds nothing keeps its sign, and so is not proposed again.
+            count += _orthogonalize(active, count, matrix, samples) and count + 1 < slots
+    raise ArithmeticError("the lasso's path did not end")
