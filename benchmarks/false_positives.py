@@ -41,6 +41,7 @@ DESIGNS = {
     "20 patients, 1 or 5 arrays": patients(*[1] * 16, *[5] * 4),
     "8 patients in both classes, twin arrays": pairs(8, copies=2),
     "20 patients in both classes": pairs(20),
+    "10 patients, 1 to 10 arrays": patients(*range(1, 11)),
 }
 
 

@@ -69,6 +69,15 @@ def test_each_division_of_the_samples_comes_once(y, groups, ways):
     assert len(others) + 1 == len(divisions([np.array(y), *others])) == ways
 
 
+def test_groups_trade_with_those_of_their_own_size_if_they_can():
+    def sizes_of_second_class(arrays):
+        groups = np.repeat(range(len(arrays)), arrays)
+        return [y.sum() for y in permuted_labels(groups % 2, groups, np.random.default_rng(0))]
+
+    assert sizes_of_second_class([1] * 8 + [5] * 4) == [14] * 99
+    assert len(sizes_of_second_class(range(1, 9))) == 34
+
+
 @given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 2)), min_size=12, max_size=20))
 def test_permuting_respects_the_groups(samples):
     groups, y = (np.unique(column, return_inverse=True)[1] for column in zip(*samples, strict=True))

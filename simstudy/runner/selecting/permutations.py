@@ -35,20 +35,25 @@ def permuted_labels(y: Ints, groups: Ints | None, rng: np.random.Generator) -> l
     """
     groups = np.arange(len(y)) if groups is None else groups
     blocks, block_of = np.unique(np.column_stack([groups, y]), axis=0, return_inverse=True)
-    group, label = blocks.T
-    # The blocks that may trade labels share a pool, and each pool's blocks stand together in order.
-    pool = np.where(np.bincount(group)[group] > 1, group, -1)
-    places = np.argsort(pool, kind="stable")
+    (group, label), block_of = blocks.T, block_of.ravel()
+    is_mixed = np.bincount(group)[group] > 1
 
-    found = {_division(y): y}
-    for _ in range(_DRAWS):
-        shuffled = np.empty_like(label)
-        shuffled[places] = label[np.lexsort((rng.random(len(pool)), pool))]
-        labels = shuffled[block_of.ravel()]
-        found.setdefault(_division(labels), labels)
-        if len(found) > PERMUTATIONS:
-            break
-    return list(found.values())[1:]
+    def shuffled_within(pool: Ints) -> list[Ints]:
+        places, found = np.argsort(pool, kind="stable"), {_division(y): y}
+        for _ in range(_DRAWS):
+            shuffled = np.empty_like(label)
+            shuffled[places] = label[np.lexsort((rng.random(len(pool)), pool))]
+            found.setdefault(_division(shuffled[block_of]), shuffled[block_of])
+            if len(found) > PERMUTATIONS:
+                break
+        return list(found.values())[1:]
+
+    # Trades between groups of one size keep the classes' sizes, and with them the odds of a guess.
+    # Other trades are allowed only where those are too few for a test.
+    others = shuffled_within(np.where(is_mixed, group, -np.bincount(block_of)))
+    if len(others) + 1 < FEWEST_LABELLINGS:
+        others = shuffled_within(np.where(is_mixed, group, -1))
+    return others
 
 
 def _division(y: Ints) -> bytes:
