@@ -1,55 +1,45 @@
 """Class means, and the nearest-centroid rule along a ranking."""
 
 import numpy as np
+from numba import types
 
 from simstudy.arrays import Floats, Ints
-from simstudy.engine.algebra import dot
-from simstudy.engine.compiling import INTS, MATRIX, entry_point, inlined, kernel
-from simstudy.engine.lanes import LANES, load, multiply_add, splat, store, total
+from simstudy.engine.algebra import dot, padded
+from simstudy.engine.compiling import INTS, MATRIX, entry_point, kernel
+from simstudy.engine.lanes import LANES, load, multiply_add, splat, total
 from simstudy.engine.machines import NEAR
 
 # A scaled gene's variance is below this only through rounding.
 _ROUNDING = 1e-26
 
 
-@inlined
-def centre_within(
-    row: Floats, members: Floats, means: Floats, gene: int, residuals: Floats
-) -> float:
-    """Write each training value less its class's mean. Gives their sum of squares.
-
-    `members` has a padded row for each class, 1 at its samples, and then their sum.
-    """
-    zeros = sums = splat(0.0)
-    for at in range(0, members.shape[1], LANES):
-        lanes = multiply_add(load(row, at), load(members, (len(means), at)), zeros)
-        for label in range(len(means)):
-            lanes = multiply_add(splat(-means[label, gene]), load(members, (label, at)), lanes)
-        store(residuals, at, lanes)
-        sums = multiply_add(lanes, lanes, sums)
-    square: float = total(sums)
-    return square
-
-
 @kernel
-def _fill_moments(
-    matrix: Floats, members: Floats, means: Floats, within: Floats, residuals: Floats
-) -> None:
-    width = members.shape[1]
-    for label in range(len(means)):
+def _fill_moments(matrix: Floats, members: Floats, means: Floats, within: Floats) -> None:
+    """`members` has a padded row for each class, 1 at its samples, and then their sum."""
+    classes, width = len(means), members.shape[1]
+    for label in range(classes):
         share = 1 / dot(members[label], members[label], width)
         for gene in range(len(matrix)):
             means[label, gene] = dot(matrix[gene], members[label], width) * share
     for gene in range(len(matrix)):
-        square = centre_within(matrix[gene], members, means, gene, residuals)
+        sums = splat(0.0)
+        for at in range(0, width, LANES):
+            lanes = load(matrix, (gene, at)) * load(members, (classes, at))
+            for label in range(classes):
+                lanes = multiply_add(splat(-means[label, gene]), load(members, (label, at)), lanes)
+            sums = multiply_add(lanes, lanes, sums)
+        square = total(sums)
         within[gene] = square if square > _ROUNDING * width else 0.0
 
 
-@entry_point(MATRIX, MATRIX)
-def class_moments(matrix: Floats, members: Floats) -> tuple[Floats, Floats]:
+@entry_point(MATRIX, INTS, types.int64)
+def class_moments(matrix: Floats, y: Ints, classes: int) -> tuple[Floats, Floats]:
     """The class means (classes × genes), and each gene's sum of squares within classes."""
-    means, within = np.zeros((len(members) - 1, len(matrix))), np.zeros(len(matrix))
-    _fill_moments(matrix, members, means, within, np.zeros(members.shape[1]))
+    members = np.zeros((classes + 1, padded(len(y))))
+    for sample in range(len(y)):
+        members[y[sample], sample] = members[classes, sample] = 1.0
+    means, within = np.zeros((classes, len(matrix))), np.zeros(len(matrix))
+    _fill_moments(matrix, members, means, within)
     return means, within
 
 

@@ -20,15 +20,14 @@ import numpy as np
 from numba import types
 
 from simstudy.arrays import Floats, Ints
-from simstudy.engine.algebra import add_outer, add_products, add_scaled, clear, dot, padded
-from simstudy.engine.centroids import centre_within, predict_best
+from simstudy.engine.algebra import add_outer, add_products, add_scaled, clear, copy, dot, padded
+from simstudy.engine.centroids import predict_best
 from simstudy.engine.compiling import INTS, MATRIX, entry_point, kernel
 
 # A direction whose scatter is below this share of (genes × samples) counts as having none.
 NEGLIGIBLE = 1e-12
 # Updates leave rounding in proportion to what `inverse` once was, so it may shrink only so far.
 _SHRINKAGE = 1e5
-_BLOCK = 96
 
 
 class _Fits(NamedTuple):
@@ -39,16 +38,40 @@ class _Fits(NamedTuple):
     gain: Floats
 
 
+class _Samples(NamedTuple):
+    y: Ints
+    counts: Ints  # by class
+    held_out: int
+
+
 @kernel
-def _fill_row(
-    row: Floats, matrix: Floats, members: Floats, means: Floats, gene: int, first: int, count: int
-) -> None:
-    training = members.shape[1]
-    centre_within(matrix[gene], members, means, gene, row)
-    for sample in range(count):
-        row[training + sample] = matrix[gene, first + sample]
-    for label in range(len(means)):
-        row[training + count + label] = means[label, gene]
+def _fill_row(row: Floats, values: Floats, samples: _Samples) -> None:
+    y, counts, held_out = samples
+    targets = row[padded(len(y)) :]
+    means = targets[held_out:]
+    clear(row, len(row))
+    for sample in range(len(y)):
+        means[y[sample]] += values[sample]
+    for label in range(len(counts)):
+        means[label] /= counts[label]
+    for sample in range(len(y)):
+        row[sample] = values[sample] - means[y[sample]]
+    for sample in range(held_out):
+        targets[sample] = values[len(y) + sample]
+
+
+@kernel
+def _centre(centred: Floats, gram: Floats, samples: _Samples, work: Floats) -> None:
+    """Make Zᵀ · (the genes' rows) from the Gram matrix of the genes as they are."""
+    y, width, spare = samples.y, gram.shape[1], work[len(samples.counts)]
+    for label in range(len(samples.counts)):
+        clear(work[label], width)
+    for sample in range(len(y)):
+        add_scaled(work[y[sample]], 1 / samples.counts[y[sample]], gram[sample], width)
+    for sample in range(len(y)):
+        copy(spare, gram[sample], width)
+        add_scaled(spare, -1.0, work[y[sample]], width)
+        _fill_row(centred[sample], spare, samples)
 
 
 @kernel
@@ -81,15 +104,15 @@ def _absorb(fits: _Fits, rank: int, row: Floats, negligible: float) -> int:
 @kernel
 def _start_afresh(fits: _Fits, gram: Floats, factor: Floats, left: Floats, least: float) -> int:
     """Absorb the rows of the Gram matrix's pivoted Cholesky factor. Gives the rank."""
-    training, width = gram.shape
+    samples, width = gram.shape
     for slot in range(len(fits.inverse)):
         clear(fits.inverse[slot], fits.inverse.shape[1])
-    for sample in range(training):
+    for sample in range(samples):
         left[sample] = gram[sample, sample]
     rows = 0
     while rows < len(fits.basis):
         pivot = 0
-        for sample in range(training):
+        for sample in range(samples):
             pivot = sample if left[sample] > left[pivot] else pivot
         if not left[pivot] > least:
             break
@@ -98,11 +121,11 @@ def _start_afresh(fits: _Fits, gram: Floats, factor: Floats, left: Floats, least
         add_scaled(row, scale, gram[pivot], width)
         for earlier in range(rows):
             add_scaled(row, -scale * factor[earlier, pivot], factor[earlier], width)
-        for sample in range(training):
+        for sample in range(samples):
             left[sample] -= row[sample] * row[sample]
         left[pivot] = 0.0
         rows += 1
-    rank = np.int64(0)
+    rank = 0
     for slot in range(rows):
         rank = _absorb(fits, rank, factor[slot], least)
     return rank
@@ -131,55 +154,42 @@ def _predict(
     predict_best(scores, offsets, predictions)
 
 
-@entry_point(MATRIX, MATRIX, MATRIX, types.int64, types.int64, INTS, INTS)
+@entry_point(MATRIX, INTS, INTS, types.int64, INTS, INTS)
 def fisher_predictions(
-    matrix: Floats,
-    members: Floats,
-    means: Floats,
-    samples: int,
-    held_out: int,
-    order: Ints,
-    sizes: Ints,
+    matrix: Floats, y: Ints, counts: Ints, held_out: int, order: Ints, sizes: Ints
 ) -> Ints:
     """Predictions (sizes, descending × held-out samples) from the top genes of `order`."""
-    classes, training = len(means), members.shape[1]
-    targets, freedom = padded(held_out + classes), samples - classes
+    samples, classes, training = _Samples(y, counts, held_out), len(counts), padded(len(y))
+    targets, freedom = padded(held_out + classes), len(y) - classes
     width, most = training + targets, min(freedom, sizes[0])
     slots = padded(most + 1)
     fits = _Fits(
         training, np.zeros((most, width)), np.zeros((most, slots)), np.zeros(slots), np.zeros(slots)
     )
-    gram, factor = np.zeros((training, width)), np.zeros((most, width))
-    block, places = np.zeros((_BLOCK, width)), np.zeros(_BLOCK, np.int64)
-    for place in range(_BLOCK):
-        places[place] = place
+    gram, work = np.zeros((training, matrix.shape[1])), np.zeros((classes + 1, matrix.shape[1]))
+    centred, factor, row = np.zeros((len(y), width)), np.zeros((most, width)), np.zeros(width)
     scores, offsets, left = np.zeros((classes, targets)), np.zeros(classes), np.zeros(training)
     predictions = np.zeros((len(sizes), held_out), np.int64)
 
-    rank = absorbed = in_gram = np.int64(0)
+    rank = absorbed = in_gram = 0
     greatest = 0.0
     for rung in range(len(sizes) - 1, -1, -1):
         size = sizes[rung]
-        negligible = NEGLIGIBLE * size * samples
+        negligible = NEGLIGIBLE * size * len(y)
         afresh = size - absorbed > most
         if not afresh:
             for position in range(absorbed, size):
-                _fill_row(block[0], matrix, members, means, order[position], samples, held_out)
-                rank = _absorb(fits, rank, block[0], negligible)
+                _fill_row(row, matrix[order[position]], samples)
+                rank = _absorb(fits, rank, row, negligible)
                 greatest = max(greatest, _trace(fits.inverse, rank))
             trace = _trace(fits.inverse, rank)
             # The second test fails when a direction that counted has become negligible.
             afresh = not (trace * _SHRINKAGE >= greatest and trace * negligible < 1)
         if afresh:
-            while in_gram < size:
-                count = min(_BLOCK, size - in_gram)
-                for place in range(count):
-                    gene = order[in_gram + place]
-                    _fill_row(block[place], matrix, members, means, gene, samples, held_out)
-                add_products(gram, 1.0, block, places[:count])
-                in_gram += count
-            rank = _start_afresh(fits, gram, factor, left, negligible)
-            greatest = _trace(fits.inverse, rank)
+            add_products(gram, 1.0, matrix, order[in_gram:size])
+            _centre(centred, gram, samples, work)
+            rank = _start_afresh(fits, centred, factor, left, negligible)
+            in_gram, greatest = size, _trace(fits.inverse, rank)
         absorbed = size
         _predict(fits, rank, freedom, scores, offsets, predictions[rung])
     return predictions

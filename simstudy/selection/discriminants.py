@@ -51,10 +51,7 @@ def train_fisher(data: Scaled) -> LinearRule:
 
 
 def fisher_curve(data: Scaled, order: Ints, sizes: Ints) -> Ints:
-    moments = Moments.of(data)
-    return fisher_predictions(
-        data.matrix, moments.members, moments.means, len(data.y), data.held_out, order, sizes
-    )
+    return fisher_predictions(data.matrix, data.y, np.bincount(data.y), data.held_out, order, sizes)
 
 
 def _by_pairs(weights: Floats, offsets: Floats) -> LinearRule:

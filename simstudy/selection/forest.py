@@ -12,6 +12,7 @@ from simstudy.engine.ordering import best_first
 from simstudy.selection.scaled import Scaled
 
 TREES = 100
+_LEAF = -2  # a leaf's gene, in scikit-learn
 
 
 def by_importance(data: Scaled, groups: Ints | None, rng: np.random.Generator) -> Ints:
@@ -33,5 +34,8 @@ def importances(data: Scaled, groups: Ints | None, rng: np.random.Generator) -> 
     with config_context(assume_finite=True, skip_parameter_validation=True):
         for weights in times_drawn.take(unit_of, axis=1):
             tree.fit(X, data.y, sample_weight=weights, check_input=False)
-            total += tree.tree_.compute_feature_importances()
+            # Dividing and adding whole rows would take a tenth as long as growing the tree.
+            used = np.array(list(set(tree.tree_.feature.tolist()) - {_LEAF}), np.int64)
+            decreases = tree.tree_.compute_feature_importances(normalize=False)[used]
+            total[used] += decreases / (decreases.sum() or 1)
     return total
