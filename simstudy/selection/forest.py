@@ -3,39 +3,57 @@
 The trees are scikit-learn's. Its own forest would draw related samples apart.
 """
 
+from typing import Any
+
 import numpy as np
 from sklearn import config_context
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeRegressor
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.ordering import best_first
 from simstudy.selection.scaled import Scaled
 
-TREES = 100
-_LEAF = -2  # a leaf's gene, in scikit-learn
+# As in R. On few samples a tree uses only a few genes, so 100 trees rank largely by chance.
+TREES = 500
+_ROUNDING = 1e-14
 
 
 def by_importance(data: Scaled, groups: Ints | None, rng: np.random.Generator) -> Ints:
-    return best_first(importances(data, groups, rng))
+    return best_first(importances(data, groups, rng), _ROUNDING)
 
 
 def importances(data: Scaled, groups: Ints | None, rng: np.random.Generator) -> Floats:
-    """Each gene's share of a tree's decrease in Gini impurity, summed over the trees."""
+    """Each gene's mean decrease in Gini impurity."""
     unit_of = np.arange(len(data.y)) if groups is None else np.unique_inverse(groups)[1]
     units = int(unit_of.max()) + 1
     times_drawn = rng.multinomial(units, np.full(units, 1 / units), TREES).astype(float)
 
     X = np.asfortranarray(data.training_values.T, np.float32)  # what the trees work on
+    # Gini impurity is the summed variance of the class indicators, so a regression tree on them is
+    # the classification tree. It skips checks of the labels that take most of a small tree's time.
+    classes = int(data.y.max()) + 1
+    indicators = np.eye(classes)[data.y]
     seeds = np.random.RandomState(rng.bit_generator)
-    tree, total = (
-        DecisionTreeClassifier(max_features="sqrt", random_state=seeds),
-        np.zeros(X.shape[1]),
-    )
+    tree = DecisionTreeRegressor(max_features="sqrt", random_state=seeds)
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        for weights in times_drawn.take(unit_of, axis=1):
-            tree.fit(X, data.y, sample_weight=weights, check_input=False)
-            # Dividing and adding whole rows would take a tenth as long as growing the tree.
-            used = np.array(list(set(tree.tree_.feature.tolist()) - {_LEAF}), np.int64)
-            decreases = tree.tree_.compute_feature_importances(normalize=False)[used]
-            total[used] += decreases / (decreases.sum() or 1)
-    return total
+        grown = [
+            tree.fit(X, indicators, sample_weight=weights, check_input=False).tree_
+            for weights in times_drawn.take(unit_of, axis=1)
+        ]
+    return _mean_decreases(grown, len(data.genes)) * classes  # scikit-learn averages by class
+
+
+def _mean_decreases(trees: list[Any], genes: int) -> Floats:
+    """Over all nodes at once: a tree's `feature_importances_` takes a pass over every gene."""
+
+    def joined(attribute: str) -> Any:
+        return np.concatenate([getattr(tree, attribute) for tree in trees])
+
+    counts = np.array([tree.node_count for tree in trees])
+    root = np.repeat(counts.cumsum() - counts, counts)
+    weight, gene = joined("weighted_n_node_samples"), joined("feature")
+    impurity = joined("impurity") * weight / weight[root]
+    left, right = root + joined("children_left"), root + joined("children_right")
+    splits = gene >= 0
+    decreases = impurity[splits] - impurity[left[splits]] - impurity[right[splits]]
+    return np.bincount(gene[splits], decreases, genes) / len(trees)

@@ -102,7 +102,7 @@ SELECTORS = {
         "the shrinkage at which a gene drops out of nearest shrunken centroids", _shrunken_centroids
     ),
     "lasso": Selector("the order of entry on the lasso's path, and then the F ratio", _lasso),
-    "random-forest": Selector("impurity importance in a forest of 100 trees", _random_forest),
+    "random-forest": Selector("impurity importance in a forest of 500 trees", _random_forest),
     "bagged-svm-rfe": Selector(
         "the mean rank by SVM-RFE over 20 stratified bootstrap samples",
         _bagged_svm_rfe,
