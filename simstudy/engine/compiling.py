@@ -23,23 +23,27 @@ INTS = types.Array(types.int64, 1, "C", readonly=True)
 FLOATS = types.Array(types.float64, 1, "C", readonly=True)
 MATRIX = types.Array(types.float64, 2, "C", readonly=True)
 
-# Wrappers for calls from Python take most of the time of compiling a small function.
-_INTERNAL = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
-
-def allocating(function: Function) -> Function:
+def allocating(function: Function, **options: bool) -> Function:
     """Compile a function that only other kernels call."""
-    return cast(Function, numba.njit(**_INTERNAL)(function))
+    # Wrappers for calls from Python take most of the time of compiling a small function.
+    compiled = numba.njit(
+        function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
+    )
+    # Left alone, numba compiles it again for each constant that is passed to it.
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda given, named: resolve([*map(types.unliteral, given)], named)
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:
     """The same for one that allocates nothing, and so need not count references to arrays."""
-    return cast(Function, numba.njit(_nrt=False, **_INTERNAL)(function))
+    return allocating(function, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
     """A kernel so short that calling it would cost as much as running it."""
-    return cast(Function, numba.njit(_nrt=False, forceinline=True, **_INTERNAL)(function))
+    return allocating(function, _nrt=False, forceinline=True)
 
 
 def entry_point(*arguments: Any) -> Callable[[Function], Function]:

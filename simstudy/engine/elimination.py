@@ -43,7 +43,7 @@ def _descend(
 ) -> float:
     """Go down the ladder. `tiers.genes` is already in its last order up to position `ordered`."""
     genes, keep, final = tiers.genes, record.keep, ordered
-    rung = removed = depth = np.int64(0)  # a literal 0 would make numba compile callees twice
+    rung = removed = depth = 0
     trace = built_trace = largest = longest = loosest = 0.0
     while rung < len(sizes):
         size = keep if sizes[rung] < keep < len(genes) - removed else sizes[rung]
@@ -76,7 +76,7 @@ def _descend(
         if until > final:
             beta = svms.beta
             if vanished(svms, tolerance):  # every weight is then exactly 0
-                beta, depth = beta[:0], np.int64(0)
+                beta, depth = beta[:0], 0
             depth, final = find_least(
                 tiers, depth, start, until, matrix, beta, svms.samples, longest
             )

@@ -63,7 +63,7 @@ def new_machines(matrix: Floats, y: Ints) -> Machines:
         np.zeros((pairs, slots), np.int64),
         _aligned_zeros(pairs * slots, slots),
         np.zeros((pairs, 2), np.int64),
-        _aligned_zeros(np.int64(4), max(slots, width)),
+        _aligned_zeros(4, max(slots, width)),
         np.zeros(pairs),
         np.zeros(classes, np.int64),
     )

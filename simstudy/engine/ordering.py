@@ -1,6 +1,5 @@
 """Ordering genes by any score, with ties settled as they are between SVM weights."""
 
-import numpy as np
 from numba import types
 
 from simstudy.arrays import Floats, Ints
@@ -10,7 +9,7 @@ from simstudy.engine.sorting import break_ties
 
 @entry_point(types.float64[::1], types.int64[::1], types.float64)
 def _settle(ascending: Floats, genes: Ints, noise: float) -> None:
-    break_ties(ascending, genes, np.int64(0), len(genes), len(genes), noise)
+    break_ties(ascending, genes, 0, len(genes), len(genes), noise)
 
 
 def best_first(scores: Floats, noise: float = 0.0) -> Ints:

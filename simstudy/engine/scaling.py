@@ -25,7 +25,7 @@ def _fill_missing(row: Floats, samples: int, known: Floats, spare: Ints) -> floa
     for sample in range(samples):
         known[count] = row[sample]
         count += not math.isnan(row[sample])
-    sort_front(known, spare, np.int64(0), count, count // 2 + 1)
+    sort_front(known, spare, 0, count, count // 2 + 1)
     median: float = (known[(count - 1) // 2] + known[count // 2]) / 2 if count else 0.0
     for sample in range(len(row)):
         if math.isnan(row[sample]):

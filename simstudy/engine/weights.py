@@ -132,6 +132,5 @@ def order_by_weight(matrix: Floats, directions: Floats, samples: int, longest: f
     genes = np.zeros(len(matrix), np.int64)
     for gene in range(len(genes)):
         genes[gene] = gene
-    tiers, first = new_tiers(genes, directions), np.int64(0)
-    find_least(tiers, first, first, len(genes), matrix, directions, samples, longest)
+    find_least(new_tiers(genes, directions), 0, 0, len(genes), matrix, directions, samples, longest)
     return genes

@@ -19,6 +19,8 @@ def check_cell(cell: Cell, source: Source) -> None:
     y, groups, genes = study_design(cell.data, source)
     selection, validation = cell.selection, cell.validation
     nested = validation.protocol == "nested-cv"
+    if nested:  # the settings of the other protocol have no effect
+        validation = ValidationSettings(folds=validation.folds, inner_folds=validation.inner_folds)
     selector, ranked = selection.selector, selection.genes_ranked(genes)
 
     if isinstance(selector, str) and SELECTORS[selector].needs_truth and not cell.data.simulated:

@@ -51,7 +51,7 @@ def _balanced_error(found: Outcome) -> float:
 
 
 def _null_share(found: Outcome, chosen: Bools) -> float:
-    return _share(np.sum(chosen & ~found.is_true), chosen.sum())
+    return _share(np.count_nonzero(chosen & ~found.is_true), chosen.sum())
 
 
 def _list_fdr(found: Outcome) -> float:

@@ -28,6 +28,7 @@ class _Eliminator(SelectorMixin, ClassifierMixin, BaseEstimator):  # type: ignor
 
     f: Policy
     C: float
+    classes_: Any
 
     def predict(self, X: Any) -> Any:
         """The class of each sample, by the SVM on the selected genes."""
@@ -40,6 +41,14 @@ class _Eliminator(SelectorMixin, ClassifierMixin, BaseEstimator):  # type: ignor
         if len(self.classes_) == 2:
             return self._rule.decisions(centred)[0, :]
         return self._rule.votes(centred).T.astype(float)
+
+    def transform(self, X: Any) -> Any:
+        """The selected genes' columns."""
+        try:
+            return super().transform(X)
+        except ValueError:
+            self._centred(X)  # if a value is not finite, this says where
+            raise
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)
@@ -145,6 +154,11 @@ class SVMRFE(_Eliminator):
         if f == "auto":
             raise InputError('f="auto" is chosen by cross-validation: use SVMRFECV')
         return self._select(values, labels, f, self._size(len(values)))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # as for RFE: half of two features is too few
+        return tags
 
     def _size(self, genes: int) -> int:
         wanted = 0.5 if self.n_features_to_select is None else self.n_features_to_select

@@ -1,0 +1,8 @@
+from simstudy.scenario.checks import load_sources
+from simstudy.scenario.loading import load_scenario
+
+
+def cell_and_source(**sections):
+    scenario = load_scenario(sections)
+    (cell,), (source,) = scenario.cells, load_sources(scenario).values()
+    return cell, source
