@@ -93,7 +93,7 @@ class _Samples:
     def draw(self, genes: Ints, samples: slice) -> tuple[Floats, Ints]:
         y = self.y[samples]
         values = np.empty((len(genes), len(y)))
-        step = max(1, _BLOCK // len(self.y))
+        step = max(1, _BLOCK // max(len(y), 1))
         for start in range(0, len(genes), step):
             block, out = genes[start : start + step], values[start : start + step]
             out[:] = self._noise(block, samples)
