@@ -79,7 +79,9 @@ def dropout_thresholds(data: Scaled) -> Floats:
         thresholds: Floats = gaps / (spreads + median)
         return thresholds
     # Most genes have no spread. No shrinkage removes those of them whose classes differ.
-    return np.divide(gaps, spreads, out=np.where(gaps > 0, np.inf, 0.0), where=spreads > 0)
+    thresholds = np.where(gaps > 0, np.inf, 0.0)
+    np.divide(gaps, spreads, out=thresholds, where=spreads > 0)
+    return thresholds
 
 
 def _median(values: Floats) -> float:

@@ -310,3 +310,23 @@ def test_any_small_table_is_ranked_without_complaint(selector, genes, counts, le
     with mock.patch.object(forest, "TREES", 10):
         order = ranking(selector, X, y, is_true=rng.random(genes) < 0.3)
     assert sorted(order) == list(range(genes))
+
+
+def test_every_pairing_learns_three_classes_with_groups_and_gaps_in_the_data(monkeypatch):
+    monkeypatch.setattr(forest, "TREES", 30)
+    rng, y = np.random.default_rng(0), np.repeat([0, 1, 2], 12)
+    X = rng.normal(size=(36, 24))
+    X[:, -3:] += 6 * np.eye(3)[y]
+    X[rng.integers(36, size=9), np.arange(9)] = np.nan
+    scenario = {
+        "data": {"dataset": X, "labels": y, "groups": np.arange(36) // 2},
+        "selection": {"f": 0.5},
+        "validation": {"folds": 3, "inner_folds": 2},
+        "sweep": {
+            "selector": sorted(set(SELECTORS) - {"random", "oracle"}),
+            "classifier": ["svm", "nearest-centroid", "lda"],
+        },
+    }
+    cube = simstudy.sweep(scenario, jobs=1, replicates=1, progress=False)
+    assert (cube["error"] < 0.15).all()
+    assert (cube["genes"] < 8).all()
