@@ -9,9 +9,9 @@ from sklearn.svm import SVC
 
 import simstudy
 from benchmarks.plain_protocol import plain_ladder
-from benchmarks.timing import seconds
+from benchmarks.timing import print_table, seconds
 
-SHAPES = [(20, 200), (40, 1_000), (62, 2_000), (300, 3_000), (100, 20_000), (200, 50_000)]
+SHAPES = [(20, 200), (50, 1_500), (200, 200), (150, 3_000), (100, 20_000), (200, 50_000)]
 NAMED = ["golub", "colon", "vantveer"]
 POLICIES = [-1, 0.05, 0.2, 0.5]
 RFE_VALUES = 400_000  # on more, RFE takes from minutes to hours
@@ -86,8 +86,12 @@ def row(name, X, y):
 
 
 def main():
-    print("Times as fast as the Gram loop at each f, and as RFE at f = -1; memory in copies of X")
-    header = ["data", "shape", "seconds, f = -1", *(f"f = {f}" for f in POLICIES), "RFE", "memory"]
-    print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
-    for data_set in data_sets():
-        print("| " + " | ".join(row(*data_set)) + " |", flush=True)
+    print_table(
+        "Times as fast as the Gram loop at each f, and as RFE at f = -1; memory in copies of X",
+        ["data", "shape", "seconds at f = -1", *(f"f = {f}" for f in POLICIES), "RFE", "memory"],
+        (row(*data_set) for data_set in data_sets()),
+    )
+
+
+if __name__ == "__main__":
+    main()

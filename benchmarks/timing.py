@@ -1,4 +1,4 @@
-"""Timing a call on one core."""
+"""Timing a call on one core, and printing what was measured."""
 
 import time
 
@@ -14,3 +14,10 @@ def seconds(function, *arguments, **keywords):
             function(*arguments, **keywords)
             times.append(time.process_time() - start)
     return min(times)
+
+
+def print_table(title, header, rows):
+    """As Markdown, each row as soon as it is measured."""
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
