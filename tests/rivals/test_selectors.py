@@ -329,4 +329,4 @@ def test_every_pairing_learns_three_classes_with_groups_and_gaps_in_the_data(mon
     }
     cube = simstudy.sweep(scenario, jobs=1, replicates=1, progress=False)
     assert (cube["error"] < 0.15).all()
-    assert (cube["genes"] < 8).all()
+    assert (cube["selection_count"][..., -3:].sum("gene") >= 6).all()  # two of them in each fold
