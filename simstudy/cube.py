@@ -119,9 +119,15 @@ def failures(cube: xr.Dataset) -> list[Failure]:
     ]
 
 
-def failures_attribute(failed: Iterable[Failure]) -> str:
-    """The text that `failures` reads. Each distinct traceback is stored once."""
+def by_traceback(failed: Iterable[Failure]) -> dict[str, list[dict[str, Label]]]:
+    """The places of the results that each distinct traceback ended."""
     places = defaultdict(list)
     for failure in failed:
         places[failure.traceback].append(failure.where)
-    return json.dumps([{"traceback": text, "results": where} for text, where in places.items()])
+    return places
+
+
+def failures_attribute(failed: Iterable[Failure]) -> str:
+    """The text that `failures` reads."""
+    groups = by_traceback(failed).items()
+    return json.dumps([{"traceback": text, "results": where} for text, where in groups])

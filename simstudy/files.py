@@ -65,7 +65,23 @@ def cannot_write(path: str | os.PathLike[str], reason: str) -> InputError:
     )
 
 
-def next_free(path: Path) -> Path:
-    """NAME.1.SUFFIX, or the first number after 1 that is not taken."""
-    numbered = (path.with_name(f"{path.stem}.{n}{path.suffix}") for n in itertools.count(1))
-    return next(candidate for candidate in numbered if not os.path.lexists(candidate))
+def numbered(path: Path, number: int) -> Path:
+    return path.with_stem(f"{path.stem}.{number}")
+
+
+def free_number(*paths: Path) -> int:
+    """The first number from 1 with which none of these paths is taken."""
+    return next(
+        number
+        for number in itertools.count(1)
+        if not any(os.path.lexists(numbered(path, number)) for path in paths)
+    )
+
+
+def copy_aside(path: Path, number: int) -> Path:
+    """Keep a file as NAME.NUMBER.SUFFIX. Moving it would leave `path` empty for a moment."""
+    kept = numbered(path, number)
+    with replacing(kept) as copy:
+        shutil.copyfile(path, copy)
+    shutil.copystat(path, kept)  # last, since a read-only copy could not be synced
+    return kept

@@ -4,13 +4,11 @@ Validation, its messages, the comments that `init` writes and the reference page
 that one declaration.
 """
 
-import difflib
 import math
 import numbers
 import os
 import re
-import reprlib
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -19,6 +17,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import CoreSchema, core_schema
 
 from simstudy.errors import InputError
+from simstudy.wording import listed, nearest
 
 
 class NotAllowed(ValueError):
@@ -193,25 +192,3 @@ def plain(value: Any, folder: Path | None = None) -> Any:
     if isinstance(value, tuple):
         return list(value)
     return value.written(folder) if hasattr(value, "written") else value
-
-
-def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
-    """A sentence that suggests the known word nearest to a mistyped one, if any is near."""
-    by_case = {name.lower(): name for name in known}
-    close = difflib.get_close_matches(word[:100].lower(), by_case, n=1, cutoff=cutoff)
-    return f' Did you mean "{by_case[close[0]]}"?' if close else ""
-
-
-def listed(words: Iterable[str], conjunction: str = "and") -> str:
-    *others, last = words
-    return f"{', '.join(others)} {conjunction} {last}" if others else last
-
-
-def shown(value: Any) -> str:
-    """A value as a message quotes it: like TOML, on one line, and not too long."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, str | os.PathLike):
-        text = " ".join(os.fspath(value).splitlines())
-        return f'"{text}"' if len(text) <= 200 else f'"{text[:200]}..."'
-    return " ".join(reprlib.repr(value).split())

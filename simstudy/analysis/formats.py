@@ -52,19 +52,19 @@ class _Panel:
 
 
 def text(table: Table) -> str:
-    lines = [*_paragraph(table.title), *_paragraph(table.key)]
+    lines = [wrapped(words) for words in (table.title, table.key) if words]
     for panel in _panels(table, TEXT_WIDTH):
         rule = ["-" * width for width in panel.widths]
-        lines += ["", *_paragraph(panel.heading)]
+        lines += ["", wrapped(panel.heading)] if panel.heading else [""]
         for cells in (*panel.head, rule, *panel.body):
             lines.append((" " * GAP).join(map(str.ljust, cells, panel.widths)).rstrip())
     if table.notes:
-        lines += ["", *(line for note in table.notes for line in _paragraph(note))]
+        lines += ["", *map(wrapped, table.notes)]
     return "\n".join(lines)
 
 
-def _paragraph(words: str) -> list[str]:
-    return textwrap.wrap(words, TEXT_WIDTH, break_on_hyphens=False)
+def wrapped(words: str) -> str:
+    return textwrap.fill(words, TEXT_WIDTH, break_on_hyphens=False)
 
 
 def markdown(table: Table) -> str:

@@ -1,7 +1,6 @@
 """The genes of a cube that `select` made: as a DataFrame, as CSV, and as a summary for people."""
 
 import math
-import textwrap
 from dataclasses import replace
 
 import pandas as pd
@@ -9,7 +8,7 @@ import xarray as xr
 
 from simstudy.analysis import design, formats
 from simstudy.analysis.escaping import spreadsheet_text
-from simstudy.analysis.formats import Block, Entry, Table
+from simstudy.analysis.formats import Block, Entry, Table, wrapped
 from simstudy.analysis.verdict import Verdict
 from simstudy.errors import InputError
 
@@ -63,16 +62,12 @@ def top_genes(cube: xr.Dataset, most: int) -> Table:
 def selection_text(cube: xr.Dataset, verdict: Verdict) -> str:
     """What `select` and `summary` print."""
     parts = [
-        _wrapped(design.value_text(design.record(cube)["sources"][0]["description"])),
-        "\n".join(_wrapped(f"{name + ':':14}{text}") for name, text in verdict.figures().items()),
-        "\n".join(map(_wrapped, [verdict.conclusion(), f"{verdict.reason()} {verdict.method()}"])),
-        _wrapped(verdict.caution() or ""),
+        wrapped(design.value_text(design.record(cube)["sources"][0]["description"])),
+        "\n".join(wrapped(f"{name + ':':14}{text}") for name, text in verdict.figures().items()),
+        "\n".join(map(wrapped, [verdict.conclusion(), f"{verdict.reason()} {verdict.method()}"])),
+        wrapped(verdict.caution() or ""),
     ]
     table = top_genes(cube, MOST_PRINTED)
     if not verdict.shown:
         table = replace(table, key=f"{table.key} Noise would give such a list too.")
     return "\n\n".join(filter(None, [*parts, formats.text(table)]))
-
-
-def _wrapped(words: str) -> str:
-    return textwrap.fill(words, formats.TEXT_WIDTH, break_on_hyphens=False)

@@ -12,7 +12,7 @@ from simstudy.selection.classifiers import CLASSIFIERS
 from simstudy.selection.ladder import AUTO_POLICIES
 from simstudy.selection.selectors import SELECTORS
 from simstudy.selection.size_rules import SIZE_RULES
-from simstudy.settings import listed
+from simstudy.wording import listed
 
 _MOST_SPELLED_OUT = 12
 

@@ -23,9 +23,10 @@ from simstudy.analysis.rerun import scenario_toml
 from simstudy.analysis.summary import Measures, measure_names
 from simstudy.analysis.tables import build_table
 from simstudy.analysis.verdict import verdict_of
-from simstudy.cube import failures
+from simstudy.cube import by_traceback, failures
 from simstudy.errors import InputError
 from simstudy.files import check_writable, replacing
+from simstudy.wording import replay_command
 
 # More than this would make a page that nobody reads and that a browser is slow to open.
 MOST_BLOCKS, MOST_LISTED, MOST_GENES = 40, 20, 50
@@ -140,12 +141,7 @@ def _factors(cube: xr.Dataset) -> dict[str, list[str]]:
 
 def _failures(cube: xr.Dataset, cube_path: str) -> list[dict[str, Any]]:
     """Each distinct traceback, how many results it ended, and the command that repeats one."""
-    places = defaultdict(list)
-    for failure in failures(cube):
-        places[failure.traceback].append(failure.where)
-    found = []
-    for traceback, (first, *others) in places.items():
-        words = [f"{name}={design.value_text(label)}" for name, label in first.items()]
-        replay = shlex.join(["simstudy", "replay", cube_path, *words])
-        found.append({"traceback": traceback, "count": 1 + len(others), "replay": replay})
-    return found
+    return [
+        {"traceback": text, "count": len(places), "replay": replay_command(cube_path, places[0])}
+        for text, places in by_traceback(failures(cube)).items()
+    ]

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
 from simstudy.analysis.design import value_text
+from simstudy.wording import counted
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -108,7 +109,7 @@ class Verdict:
         if self.p is None:
             return (
                 f"{why}, a test on permuted labels decides, and these {self.unit} can be divided "
-                f"among the classes in only {self.labellings} way{'s' * (self.labellings > 1)}: "
+                f"among the classes in only {counted(self.labellings, 'way')}: "
                 f"too few for any result to reach p ≤ {LEVEL}. That takes more {self.unit}."
             )
         return (

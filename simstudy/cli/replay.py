@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from simstudy.runner.replay import replay
-    from simstudy.runner.wording import place_words
+    from simstudy.wording import place_words
 
     found = replay(Path(args.cube).expanduser(), args.where)
     print(f"{args.cube}: {' '.join(place_words(found.where))}\n", flush=True)

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     from simstudy.runner.selecting.folder import FILES, Folder
     from simstudy.runner.selecting.select import MethodFailed, run_selection
     from simstudy.runner.sweep import check_workers
-    from simstudy.settings import listed
+    from simstudy.wording import listed
 
     check_workers(args.jobs, None)
     folder = Folder.checked(args.out or Path("results", scenario.name))

@@ -125,8 +125,8 @@ def _dry_run(plan: Plan, output: Output, args: argparse.Namespace) -> str:
     from tqdm import tqdm
 
     from simstudy.runner.estimate import LONGEST_WAIT, estimate
-    from simstudy.runner.wording import counted
     from simstudy.runner.workers import worker_count
+    from simstudy.wording import counted
 
     found = estimate(plan, output, args.fresh)
     bounded = bool(plan.scenario.target_mcse and found.compute)

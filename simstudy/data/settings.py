@@ -21,14 +21,13 @@ from simstudy.settings import (
     either,
     existing_file,
     is_list,
-    listed,
-    nearest,
     number,
     optional,
     pair,
     several,
     whole,
 )
+from simstudy.wording import listed, nearest
 
 SYNTHETIC = "synthetic-self-self"
 

@@ -15,7 +15,7 @@ from simstudy.data.settings import READING, REAL, SYNTHETIC, DataSettings, InMem
 from simstudy.data.synthetic import synthetic_arrays
 from simstudy.data.transforms import apply_transform, choose_transform
 from simstudy.errors import InputError
-from simstudy.settings import listed
+from simstudy.wording import listed
 
 LEAST_ARRAYS = 3
 

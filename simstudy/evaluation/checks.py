@@ -12,7 +12,7 @@ from simstudy.evaluation.cell import Cell
 from simstudy.evaluation.settings import ValidationSettings
 from simstudy.selection.selectors import SELECTORS
 from simstudy.selection.splits import Design
-from simstudy.settings import shown
+from simstudy.wording import shown
 
 
 def check_cell(cell: Cell, source: Source) -> None:

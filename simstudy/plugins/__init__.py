@@ -19,7 +19,8 @@ from typing import Any
 from simstudy.plugins import estimators
 from simstudy.plugins.objects import Frozen
 from simstudy.plugins.snapshot import Snapshot
-from simstudy.settings import Kind, NotAllowed, existing_file, nearest, plain, shown
+from simstudy.settings import Kind, NotAllowed, existing_file, plain
+from simstudy.wording import nearest, shown
 
 # The arguments that a plug-in is called with, by the setting that it stands in.
 ARGUMENTS = {"selector": ("X", "y", "rng"), "size_rule": ("sizes", "errors", "f"), "classifier": ()}

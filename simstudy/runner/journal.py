@@ -14,7 +14,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from simstudy.errors import InputError
-from simstudy.files import cannot_write, next_free
+from simstudy.files import cannot_write, free_number, numbered
 
 log = logging.getLogger("simstudy")
 
@@ -172,7 +172,7 @@ def _lock_and_check(connection: sqlite3.Connection, path: Path, write: bool) -> 
 def _set_aside(path: Path, damage: _Damaged) -> None:
     aside = path.with_name(f"{path.name}.damaged")
     if os.path.lexists(aside):
-        aside = next_free(aside)
+        aside = numbered(aside, free_number(aside))
     path.rename(aside)
     log.warning("%s is damaged (%s). It is kept as %s, and a new one starts.", path, damage, aside)
 

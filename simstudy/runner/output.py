@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +11,15 @@ from typing import TYPE_CHECKING
 from simstudy import cube as cubes
 from simstudy.arrays import Bools
 from simstudy.errors import InputError
-from simstudy.files import cannot_write, check_writable, next_free, remove_partial, replacing
+from simstudy.files import (
+    cannot_write,
+    check_writable,
+    copy_aside,
+    free_number,
+    remove_partial,
+    replacing,
+)
+from simstudy.wording import counted
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -53,10 +60,7 @@ def save(cube: xr.Dataset, path: Path, overwrite: bool) -> None:
     with replacing(path) as temporary:
         cubes.write(cube, temporary)
         if not overwrite and path.exists() and (reason := _reason_to_keep(path, cube)):
-            kept = next_free(path)
-            with replacing(kept) as copy:  # moving it would leave `path` empty for a moment
-                shutil.copyfile(path, copy)
-            shutil.copystat(path, kept)
+            kept = copy_aside(path, free_number(path))
             log.info("Kept the earlier %s as %s: %s.", path, kept, reason)
 
 
@@ -81,7 +85,7 @@ def _reason_to_keep(path: Path, new: xr.Dataset) -> str | None:
     except (LookupError, OSError, RuntimeError, TypeError, ValueError):
         return "it has been edited or damaged"
     if lost:
-        return f"it holds {lost} finished result{'s' * (lost > 1)} that the new cube lacks"
+        return f"it holds {counted(lost, 'finished result')} that the new cube lacks"
     return f"the new cube lacks {', '.join(lacking)}" if lacking else None
 
 

@@ -16,9 +16,10 @@ from simstudy import cube as cubes
 from simstudy.errors import InputError
 from simstudy.evaluation import protocols
 from simstudy.runner.plan import Plan, make_plan
-from simstudy.runner.wording import label_text, labels_text, place_words
+from simstudy.runner.wording import labels_text
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.loading import load_scenario
+from simstudy.wording import label_text, place_words
 
 if TYPE_CHECKING:
     import xarray as xr

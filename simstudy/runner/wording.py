@@ -1,27 +1,14 @@
 """What a sweep tells its user, in the terminal and in Python alike."""
 
-import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from simstudy.cube import Failure, Label
 from simstudy.runner.plan import Plan
 from simstudy.runner.precision import Miss
+from simstudy.wording import counted, label_text, place_words, replay_command
 
 _MOST_LISTED = 20
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
-def label_text(label: Label) -> str:
-    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
-
-
-def place_words(where: Mapping[str, Label]) -> list[str]:
-    """As `replay` takes them: ["snr=low", "f=0.2"]."""
-    return [f"{name}={label_text(label)}" for name, label in where.items()]
 
 
 def labels_text(labels: Sequence[Label]) -> str:
@@ -56,7 +43,7 @@ def failure_text(failures: Sequence[Failure], cube: Path | None) -> str:
     return (
         f"{text}  {first.traceback.strip().splitlines()[-1]}\n"
         f"The cube keeps every traceback. To see this result fail again:\n"
-        f"  {shlex.join(['simstudy', 'replay', str(cube), *words])}"
+        f"  {replay_command(cube, first.where)}"
     )
 
 

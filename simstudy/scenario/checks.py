@@ -10,7 +10,7 @@ from simstudy import limits
 from simstudy.errors import InputError
 from simstudy.evaluation.settings import CURVES_ONLY, ValidationSettings
 from simstudy.scenario.model import Scenario
-from simstudy.settings import listed, nearest
+from simstudy.wording import listed, nearest
 
 if TYPE_CHECKING:
     from simstudy.data.source import Source

@@ -13,7 +13,8 @@ from simstudy import limits
 from simstudy.errors import InputError
 from simstudy.scenario.settings import HOMES, SECTIONS, SWEEPABLE, model_of
 from simstudy.scenario.shipped import DEFAULT, shipped_scenarios
-from simstudy.settings import is_list, listed, nearest, shown
+from simstudy.settings import is_list
+from simstudy.wording import listed, nearest, shown
 
 TABLES = [*SECTIONS, "sweep"]
 

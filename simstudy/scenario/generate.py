@@ -12,7 +12,7 @@ from simstudy.data.study import draw_study
 from simstudy.errors import InputError
 from simstudy.scenario.checks import warn_of_repeats
 from simstudy.scenario.draft import Given
-from simstudy.settings import listed, nearest
+from simstudy.wording import listed, nearest
 
 
 def generate(seed: int = 0, **settings: Any) -> tuple[Floats, Ints, Bools]:

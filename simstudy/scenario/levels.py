@@ -8,7 +8,8 @@ from typing import Any
 from simstudy.cube import Label
 from simstudy.errors import InputError
 from simstudy.scenario.draft import Given
-from simstudy.settings import is_list, is_number, shown
+from simstudy.settings import is_list, is_number
+from simstudy.wording import shown
 
 
 @dataclass(frozen=True)

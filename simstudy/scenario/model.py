@@ -13,6 +13,7 @@ from simstudy.evaluation.cell import Cell
 from simstudy.scenario.levels import Level
 from simstudy.scenario.settings import HOMES, SECTIONS, StudySettings, model_of
 from simstudy.settings import plain
+from simstudy.wording import place_words
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,7 @@ class Scenario:
 
     def refusal(self, problem: object, where: dict[str, Label] | None = None) -> InputError:
         """The error for a problem with this scenario, or with its cells that have some labels."""
-        cell = " ".join(f"{name}={label}" for name, label in (where or {}).items())
+        cell = " ".join(place_words(where or {}))
         return InputError(f"{self.origin}{cell and f', at {cell}'}: {problem}")
 
     def resolved(self, folder: Path | None = None) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 from simstudy.errors import InputError
 from simstudy.scenario.draft import TABLES, Draft, Given, check_key
 from simstudy.scenario.levels import by_label
-from simstudy.settings import listed, nearest
+from simstudy.wording import listed, nearest
 
 # Settings whose value is the text as typed, even if TOML would see a date or a number in it.
 _VERBATIM = ("title", "description", "noise", "dataset", "labels", "label_column", "groups")

@@ -96,8 +96,7 @@ class _Eliminator(SelectorMixin, ClassifierMixin, BaseEstimator):  # type: ignor
         )
 
     def _select(self, values: Floats, y: Ints, f: Policy, size: int) -> Self:
-        everyone = Split(np.arange(len(y)), len(y))
-        data = Scaled.of(values, y, everyone, unit_variance=False)
+        data = Scaled.of(values, y, Split.whole(len(y)), unit_variance=False)
         self.order_, _, rule = svm.eliminate(data, ladder(len(values), f), float(self.C), keep=size)
         self.n_features_ = size
         self.ranking_ = np.empty(len(values), np.int64)

@@ -18,6 +18,11 @@ class Split(NamedTuple):
     def of(cls, train: Ints, held_out: Ints) -> "Split":
         return cls(np.concatenate([train, held_out]), len(train))
 
+    @classmethod
+    def whole(cls, samples: int) -> "Split":
+        """Every sample is for training."""
+        return cls(np.arange(samples), samples)
+
     @property
     def train(self) -> Ints:
         return self.columns[: self.samples]

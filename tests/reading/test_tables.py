@@ -198,7 +198,7 @@ def test_refusals(fault, saved):
 
 
 def test_paths_that_are_no_files(tmp_path):
-    with pytest.raises(InputError, match="Did you mean the data set 'golub'"):
+    with pytest.raises(InputError, match='Did you mean "golub"'):
         read_expression("Golubb")
     with pytest.raises(InputError, match="is a folder"):
         read_expression(tmp_path)

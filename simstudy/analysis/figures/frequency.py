@@ -10,6 +10,7 @@ from simstudy.analysis.figures import levels, panels
 from simstudy.analysis.figures.canvas import COLOURS, Canvas, series_style
 from simstudy.analysis.figures.lines import draw_series, share_y_from_zero
 from simstudy.analysis.figures.panels import Request
+from simstudy.analysis.gene_list import OVERLAP
 from simstudy.analysis.summary import finished, moments, with_interval
 from simstudy.arrays import Floats
 from simstudy.errors import InputError
@@ -33,7 +34,7 @@ def draw(canvas: Canvas, request: Request) -> None:
         )
     else:
         canvas.notes.append("The genes that most outer folds selected. Means over replicates.")
-    canvas.notes.append("Folds overlap, so genes that are pure noise recur too.")
+    canvas.notes.append(OVERLAP)
 
     drawn = []
     for axes, cell in panels.cell_panels(canvas, cube, height=None if simulated else 2.8):

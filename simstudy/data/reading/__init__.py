@@ -21,7 +21,7 @@ from simstudy.data.reading.label_sheets import LabelSheet, read_label_sheets
 from simstudy.data.reading.matrix import AUTO, ORIENTATIONS, Matrix, Request
 from simstudy.data.reading.sources import file_hash, is_path, name_of, read_matrix
 from simstudy.data.reading.tidying import tidied
-from simstudy.data.reading.words import as_text, key, listed
+from simstudy.data.reading.words import a_few, as_text, key
 from simstudy.errors import InputError
 
 
@@ -92,7 +92,7 @@ def read_table(
 ) -> Table:
     """`read_expression`, with hashes and groups: a column's name, or values like the labels."""
     if orientation not in ORIENTATIONS:
-        raise InputError(f"orientation is {orientation!r}. Choose among {listed(ORIENTATIONS)}.")
+        raise InputError(f"orientation is {orientation!r}. Choose among {a_few(ORIENTATIONS)}.")
     name, ignore, classes = name_of(source), _several(ignore), _several(classes)
     label_column = None if label_column is None else as_text(label_column)
     group_column = groups if isinstance(groups, str) else None

@@ -12,7 +12,7 @@ from simstudy.data.reading.matrix import SAMPLES_IN_ROWS, Matrix, Request, check
 from simstudy.data.reading.rows import Origin, Row, split
 from simstudy.data.reading.sheet import Sheet, fill
 from simstudy.data.reading.text import separated
-from simstudy.data.reading.words import IDS, MISSING, class_key, clean, key, listed, quoted
+from simstudy.data.reading.words import IDS, MISSING, a_few, class_key, clean, key, quoted
 from simstudy.errors import InputError
 
 _QUOTED = r"""'((?:\\.|[^'\\])*)'|"((?:\\.|[^"\\])*)\""""
@@ -92,5 +92,5 @@ def _check_levels(sheet: Sheet, column: int, allowed: list[str]) -> None:
         if cell not in MISSING and class_key(cell) not in keys:
             raise InputError(
                 f"{sheet.origin.at(line, column, sheet.header[column])}: {quoted(cell)} is not "
-                f"among the declared values, {listed(allowed)}. Correct it or declare it."
+                f"among the declared values, {a_few(allowed)}. Correct it or declare it."
             )

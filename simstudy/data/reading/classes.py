@@ -11,14 +11,15 @@ from simstudy.data.reading.matrix import Request
 from simstudy.data.reading.words import (
     MISSING,
     SUBJECTS,
+    a_few,
     as_text,
     class_key,
     key,
-    listed,
     looks_like_classes,
     quoted,
 )
 from simstudy.errors import InputError
+from simstudy.wording import counted
 
 
 def column_named(annotation: pd.DataFrame, wanted: str, setting: str, home: str) -> str:
@@ -52,7 +53,7 @@ def only_candidate(
         return found[0]
     if not needed:
         if found:
-            request.say(f"{home}: no labels read. Set `label_column` to one of {listed(found)}.")
+            request.say(f"{home}: no labels read. Set `label_column` to one of {a_few(found)}.")
         return None
     if found:
         problem = "has several columns that could hold the classes. Set `label_column` to one of:"
@@ -75,8 +76,8 @@ def labelled(
         )
     if unlabelled.any():
         request.warn(
-            f"{home}: left out {unlabelled.sum():,} sample(s) without a label: "
-            f"{listed(labels.index[unlabelled])}."
+            f"{home}: left out {counted(unlabelled.sum(), 'sample')} without a label: "
+            f"{a_few(labels.index[unlabelled])}."
         )
     wanted = _among(labels, classes, home).to_numpy() if classes else True
     return np.asarray(keep & ~unlabelled & wanted)
@@ -91,7 +92,7 @@ def check_design(
     """Refuse labels and groups that no study can rest on."""
     if groups is not None and (groups == "").any():
         raise InputError(
-            f"{name}: no group is given for {listed(groups.index[groups == ''])}. Give every "
+            f"{name}: no group is given for {a_few(groups.index[groups == ''])}. Give every "
             "sample a group, if only one of its own."
         )
     if labels is None or not need_labels:
@@ -103,14 +104,14 @@ def check_design(
         )
     if labels.nunique() == len(labels):
         raise InputError(
-            f"{name}: every sample has a label of its own ({listed(labels, 3)}). Give classes, "
+            f"{name}: every sample has a label of its own ({a_few(labels, 3)}). Give classes, "
             "not names or measurements."
         )
     # Copies of a sample on both sides of a split would flatter the error.
     repeated = labels.index[labels.index.duplicated()].unique()
     if groups is None and len(repeated) and labels.index.nunique() > labels.nunique():
         raise InputError(
-            f"{name} has more than one sample named {listed(repeated)}. Name each one differently, "
+            f"{name} has more than one sample named {a_few(repeated)}. Name each one differently, "
             "or set `groups` to the column that tells which samples are related."
         )
 
@@ -162,6 +163,6 @@ def _among(labels: "pd.Series[str]", classes: Sequence[object], name: str) -> "p
     wanted = {class_key(as_text(label)): as_text(label) for label in classes}
     if unknown := [label for found, label in wanted.items() if not (keys == found).any()]:
         raise InputError(
-            f"{name} has no class {listed(unknown)}. Choose `classes` among {_tally(labels, 30)}."
+            f"{name} has no class {a_few(unknown)}. Choose `classes` among {_tally(labels, 30)}."
         )
     return keys.isin(wanted)

@@ -7,7 +7,7 @@ from itertools import islice
 from simstudy.data.reading.matrix import GENES_IN_ROWS, Matrix, Request, check_size
 from simstudy.data.reading.rows import Origin, Row, extent, split
 from simstudy.data.reading.sheet import read_gene_rows
-from simstudy.data.reading.words import listed, quoted
+from simstudy.data.reading.words import a_few, quoted
 from simstudy.errors import InputError
 
 _MISSING_METADATA = ("-666", "-666.0")
@@ -96,6 +96,6 @@ def read_cls(origin: Origin, lines: Iterator[Row], request: Request) -> list[str
     meaning = by_number if set(seen) <= set(by_number) else by_appearance
     if seen != sorted(seen, key=lambda code: (len(code), code)):
         # GenePattern goes by number and GSEA by first appearance, and here the two can differ.
-        pairs = listed(f"{code} = {meaning[code]}" for code in seen)
+        pairs = a_few(f"{code} = {meaning[code]}" for code in seen)
         request.warn(f"{origin.name}: the codes are out of order, and are read as {pairs}.")
     return [meaning[code] for code in codes]

@@ -9,7 +9,7 @@ from itertools import takewhile
 from simstudy.data.reading.matrix import Matrix, Request
 from simstudy.data.reading.rows import Origin, Row, extent, split
 from simstudy.data.reading.sheet import read_gene_rows
-from simstudy.data.reading.words import listed, looks_like_classes
+from simstudy.data.reading.words import a_few, looks_like_classes
 from simstudy.errors import InputError
 
 ACCESSION = "!Sample_geo_accession"
@@ -34,8 +34,8 @@ def read_geo(origin: Origin, rows: Iterator[Row], request: Request) -> Matrix:
         len(c) != len(samples) for c in fields.values()
     ):
         raise InputError(
-            f"{origin.at(line)}: the table's samples ({listed(samples, 3)}) are not those of the "
-            f"metadata ({listed(accessions, 3)}). Fetch the file again."
+            f"{origin.at(line)}: the table's samples ({a_few(samples, 3)}) are not those of the "
+            f"metadata ({a_few(accessions, 3)}). Fetch the file again."
         )
     position = {accession: n for n, accession in enumerate(accessions)}
     annotation = [(name, [cells[position[s]] for s in samples]) for name, cells in fields.items()]

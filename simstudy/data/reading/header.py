@@ -22,6 +22,7 @@ from simstudy.data.reading.words import (
     whole_numbers,
 )
 from simstudy.errors import InputError
+from simstudy.wording import counted
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def read_sheet(origin: Origin, rows: Iterator[Row], request: Request) -> Sheet:
         row for row in above if head.counts[row] == width and head.is_word[row, head.numeric].all()
     ]
     if titles := len(above) - len(class_rows):
-        request.say(f"{origin.name}: skipped {titles} {origin.unit}(s) above the table.")
+        request.say(f"{origin.name}: skipped {counted(titles, origin.unit)} above the table.")
 
     texts = _text_columns(head, start, header, request) | set(range(named_width, width))
     sheet = Sheet(origin, header, {column: [] for column in sorted(texts)})

@@ -9,8 +9,9 @@ from simstudy.data.reading.label_sheets import LabelSheet
 from simstudy.data.reading.matrix import Matrix, Request, text_frame
 from simstudy.data.reading.rows import extent
 from simstudy.data.reading.sheet import too_long
-from simstudy.data.reading.words import HEADINGS, SAMPLE_IDS, key, listed, quoted
+from simstudy.data.reading.words import HEADINGS, SAMPLE_IDS, a_few, key, quoted
 from simstudy.errors import InputError
+from simstudy.wording import counted
 
 
 def share_labelled(sheets: Sequence[LabelSheet], names: Sequence[str]) -> float:
@@ -42,12 +43,12 @@ def join(
         offered = sheet.columns[next(iter(sheet.name_columns), 0)]
         raise InputError(
             f"no sample of {name} is named in {sheet.origin.name}. The samples are "
-            f"{listed(samples, 4)}; the labels are for {listed(offered[1:], 4) or 'none'}. Give "
+            f"{a_few(samples, 4)}; the labels are for {a_few(offered[1:], 4) or 'none'}. Give "
             "them the same names in both: labels are never paired with samples by position."
         )
     if repeated := sorted({*matrix.values.index[matrix.values.index.duplicated()]}):
         raise InputError(
-            f"{name} has more than one sample named {listed(repeated)}, so labels cannot be "
+            f"{name} has more than one sample named {a_few(repeated)}, so labels cannot be "
             "joined by name. Give each sample a name of its own."
         )
     return best[0], _by_name(matrix.values.index, *best, request)
@@ -73,8 +74,8 @@ def _by_name(samples: pd.Index, sheet: LabelSheet, column: int, request: Request
             )
     if near := [(a, b) for a, b in zip(samples, names, strict=True) if b not in (a, None)]:
         request.say(
-            f"{sheet.origin.name}: {len(near)} name(s) match but for letter case or dashes, such "
-            f"as {quoted(near[0][0])} and {quoted(near[0][1])}."
+            f"{sheet.origin.name}: matched {counted(len(near), 'name')} despite letter case or "
+            f"dashes, such as {quoted(near[0][0])} and {quoted(near[0][1])}."
         )
     columns = zip(
         header, zip(*(described.get(name, blank) for name in names), strict=True), strict=True

@@ -11,7 +11,8 @@ from simstudy.data.reading.matrix import Matrix, Request, new_matrix
 from simstudy.data.reading.numbers import numerals_and_words, strings
 from simstudy.data.reading.orientation import has_genes_in_rows
 from simstudy.data.reading.sheet import Sheet
-from simstudy.data.reading.words import counts_rows, key, listed, whole_numbers
+from simstudy.data.reading.words import a_few, counts_rows, key, whole_numbers
+from simstudy.wording import counted
 
 
 def arrange(sheet: Sheet, request: Request) -> Matrix:
@@ -39,11 +40,12 @@ def arrange(sheet: Sheet, request: Request) -> Matrix:
     if column_names is None:
         request.say(f"{sheet.origin.name} has no header, so its first row is read as values.")
     if others:
-        headings = listed(heading or "(no heading)" for heading, _ in others)
+        headings = a_few(heading or "(no heading)" for heading, _ in others)
         tell = request.warn if sheet.texts.keys() - texts.keys() else request.say  # if numeric
         tell(f"{sheet.origin.name}: read as annotation, not as values: {headings}.")
     if sheet.word_rows:
-        request.say(f"{sheet.origin.name}: {len(sheet.word_rows)} row(s) of words hold no values.")
+        rows = counted(len(sheet.word_rows), "row")
+        request.say(f"{sheet.origin.name}: read {rows} of words as annotation, not as values.")
 
     if not genes_in_rows:
         return new_matrix(values, row_names, column_names, others)

@@ -1,6 +1,5 @@
 """Telling the formats apart, by content rather than by suffix."""
 
-import difflib
 import hashlib
 import os
 from collections.abc import Iterator
@@ -19,6 +18,7 @@ from simstudy.data.reading.recipes import read_named
 from simstudy.data.reading.rows import Origin, Row, peek
 from simstudy.data.reading.text import delimited, open_lines
 from simstudy.errors import InputError
+from simstudy.wording import nearest
 
 
 def is_path(source: Any) -> bool:
@@ -87,9 +87,8 @@ def opened(source: Any) -> Iterator[tuple[Path, bytes]]:
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises on "~name")
     try:
         if not path.exists():
-            near = difflib.get_close_matches(name.casefold(), DATASETS, n=1)
-            hint = f"Did you mean the data set {near[0]!r}?" if near else "Check the path."
-            raise InputError(f"{name}: no such file. {hint}")
+            hint = nearest(name, DATASETS) or " Check the path."
+            raise InputError(f"{name}: no such file or data set.{hint}")
         if not path.is_file():
             raise InputError(f"{name} is a folder or a pipe. Give the path of a file.")
         with path.open("rb") as file:

@@ -6,7 +6,7 @@ import numpy as np
 
 from simstudy.data.reading import words
 from simstudy.data.reading.matrix import SAMPLES_IN_ROWS, Matrix, Request, check_size
-from simstudy.data.reading.words import as_text, key, listed, quoted
+from simstudy.data.reading.words import a_few, as_text, key, quoted
 from simstudy.errors import InputError
 
 # htseq-count and STAR list the reads that they could not assign as if those were genes.
@@ -26,7 +26,7 @@ def tidied(matrix: Matrix, name: str, ignore: list[str], request: Request) -> Ma
     if ignore:
         known = {*gene_keys, *sample_keys, *map(key, (*annotation.columns, *matrix.left_out))}
         if unknown := [column for column in ignore if key(column) not in known]:
-            raise InputError(f"{name} has no column {listed(unknown)}. Take it out of `ignore`.")
+            raise InputError(f"{name} has no column {a_few(unknown)}. Take it out of `ignore`.")
         annotation = annotation.loc[:, [key(c) not in request.ignored for c in annotation.columns]]
 
     # Classes coded as numbers would be the best gene of all.
@@ -66,5 +66,5 @@ def tidied(matrix: Matrix, name: str, ignore: list[str], request: Request) -> Ma
     ignored = np.array([sample in request.ignored for sample in sample_keys])
     no_sample = np.array([sample in words.TOTALS for sample in sample_keys]) | ~finite.any(axis=1)
     if (dropped := no_sample & ~ignored).any():
-        request.warn(f"{name}: left out as empty or a total: {listed(values.index[dropped])}.")
+        request.warn(f"{name}: left out as empty or a total: {a_few(values.index[dropped])}.")
     return replace(matrix, values=values, annotation=annotation, usable=~(ignored | no_sample))

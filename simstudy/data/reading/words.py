@@ -92,7 +92,7 @@ def counts_rows(cells: Sequence[str]) -> bool:
     return len(cells) >= 3 and all(cell.removesuffix(".0") == str(n) for n, cell in numbered)
 
 
-def listed(names: Iterable[str], most: int = 5) -> str:
+def a_few(names: Iterable[str], most: int = 5) -> str:
     """Names for a message: the first few, quoted."""
     everything = list(names)
     shown = ", ".join(quoted(name) for name in everything[:most])

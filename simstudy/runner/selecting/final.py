@@ -37,7 +37,11 @@ class FinalFit:
 
         with seeded_for(cell, streams):
             selection = select_genes(
-                study, _everyone(study), cell.selection, cell.validation.inner_folds, streams
+                study,
+                Split.whole(len(study.y)),
+                cell.selection,
+                cell.validation.inner_folds,
+                streams,
             )
         return cls(study, selection, bool(purposes - {"inner folds"}))
 
@@ -45,7 +49,7 @@ class FinalFit:
         """The cube with the gene list, and the top genes' values. `folds` is that of one repeat."""
         genes = self.selection.genes
         frequency = cube["selection_count"].values.sum(axis=0) / (folds * cube.sizes["replicate"])
-        scaled = Scaled.of(self.study.values, self.study.y, _everyone(self.study))
+        scaled = Scaled.of(self.study.values, self.study.y, Split.whole(len(self.study.y)))
         order = self._order(scaled, frequency)
         rank = np.argsort(order) + 1
         weight = np.full(len(order), np.nan)
@@ -85,12 +89,7 @@ class FinalFit:
         rule = self.selection.rule
         fitted = getattr(rule, "model", None)  # a plug-in's
         weights = rule.weights if isinstance(rule, LinearRule) else getattr(fitted, "coef_", None)
-        if weights is None or (rows := np.atleast_2d(weights)).shape[1] != len(
-            self.selection.genes
-        ):
+        rows = np.atleast_2d(np.nan if weights is None else weights)
+        if rows.shape[1] != len(self.selection.genes):
             return np.nan
         return np.asarray(rows[0] if len(rows) == 1 else np.linalg.norm(rows, axis=0), np.float64)
-
-
-def _everyone(study: Study) -> Split:
-    return Split(np.arange(len(study.y)), len(study.y))

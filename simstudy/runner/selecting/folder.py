@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import filecmp
-import itertools
 import logging
 import os
-import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,10 +12,10 @@ from typing import TYPE_CHECKING
 
 from simstudy import cube as cubes
 from simstudy.errors import InputError
-from simstudy.files import check_writable, remove_partial, replacing
+from simstudy.files import check_writable, copy_aside, free_number, remove_partial, replacing
 from simstudy.runner import journal
 from simstudy.runner.output import Output
-from simstudy.settings import listed
+from simstudy.wording import listed
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -58,24 +56,9 @@ class Folder:
             write_report(cube, new[REPORT], cube_path=str(self.path / CUBE))
             earlier = [self.path / name for name in FILES if (self.path / name).exists()]
             if not all(_is_same(old, new[old.name]) for old in earlier):
-                self._keep(earlier)
-
-    def _keep(self, earlier: list[Path]) -> None:
-        """Copy the files aside under one number, as cube.1.nc, genes.1.csv and so on."""
-        number = next(
-            n
-            for n in itertools.count(1)
-            if not any(os.path.lexists(_numbered(self.path / name, n)) for name in FILES)
-        )
-        for old in earlier:
-            with replacing(_numbered(old, number)) as copy:
-                shutil.copy2(old, copy)
-        names = listed([_numbered(old, number).name for old in earlier])
-        log.info("Kept the earlier results in %s as %s.", self.path, names)
-
-
-def _numbered(path: Path, number: int) -> Path:
-    return path.with_stem(f"{path.stem}.{number}")
+                number = free_number(*(self.path / name for name in FILES))
+                names = listed([copy_aside(old, number).name for old in earlier])
+                log.info("Kept the earlier results in %s as %s.", self.path, names)
 
 
 def _is_same(old: Path, new: Path) -> bool:

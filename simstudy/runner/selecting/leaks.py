@@ -6,7 +6,7 @@ from simstudy.data.source import RealData
 from simstudy.errors import InputError
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.splits import Split
-from simstudy.settings import shown
+from simstudy.wording import shown
 
 # A twin lies at less than this share of a sample's median distance to the rest of its class.
 _NEAR = 0.4
@@ -37,7 +37,7 @@ def find_twins(source: RealData) -> list[tuple[str, str]]:
     (genes, samples), y, names = source.values.shape, source.y, source.sample_names
     if genes < _FEWEST_GENES:
         return []
-    values = Scaled.of(source.values, y, Split(np.arange(samples), samples)).training_values
+    values = Scaled.of(source.values, y, Split.whole(samples)).training_values
     values -= values.mean(axis=0)  # or two samples would be alike just for being bright
     products = values.T @ values
     squares = np.diag(products)[:, None] + np.diag(products) - 2 * products

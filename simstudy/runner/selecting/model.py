@@ -13,7 +13,7 @@ from simstudy.arrays import Floats, Ints
 from simstudy.data.reading.matrix import AUTO, GENES_IN_ROWS, SAMPLES_IN_ROWS, Request
 from simstudy.data.reading.sources import is_path, name_of, read_matrix
 from simstudy.data.reading.tidying import tidied
-from simstudy.data.reading.words import as_text, class_key, key, listed
+from simstudy.data.reading.words import a_few, as_text, class_key, key
 from simstudy.data.source import RealData, unique_names
 from simstudy.data.transforms import apply_transform, choose_transform
 from simstudy.errors import InputError
@@ -112,7 +112,7 @@ class Model:
             counts, original = Counter(given), dict(zip(unique, given, strict=True))
             if unclear := [gene for gene in self.genes if counts[original.get(gene, gene)] > 1]:
                 raise InputError(
-                    f"{name} has more than one gene that could be {listed(unclear)}. Name them as "
+                    f"{name} has more than one gene that could be {a_few(unclear)}. Name them as "
                     "the gene list does, or give all the training genes in their original order."
                 )
         columns = {gene: column for column, gene in enumerate(unique)}
@@ -120,7 +120,7 @@ class Model:
             why = "" if wanted is self.genes else " to scale each sample as in training"
             raise InputError(
                 f"{name} lacks {len(missing):,} of the {len(wanted):,} genes that the model needs"
-                f"{why}: {listed(missing)}. Its own genes are {listed(given, 3)}. Use the same "
+                f"{why}: {a_few(missing)}. Its own genes are {a_few(given, 3)}. Use the same "
                 "gene names, or select again on the genes that both cohorts have."
             )
         return np.array([columns[gene] for gene in wanted], np.int64)
@@ -129,12 +129,12 @@ class Model:
         """Refuse values that could only give a guess. Both arrays are samples × genes."""
         blank = np.flatnonzero(np.isnan(values).all(axis=1))
         if len(blank) == len(values):
-            raise InputError(f"{name} has no value for any selected gene: {listed(self.genes)}.")
+            raise InputError(f"{name} has no value for any selected gene: {a_few(self.genes)}.")
         if len(blank):
             log.warning(
                 "%s: no selected gene has a value in %s, so the prediction there is a guess.",
                 name,
-                listed(samples[blank]),
+                a_few(samples[blank]),
             )
         sds = np.where(self._selection.sds > 0, self._selection.sds, np.inf)
         distance = float(np.nanmedian(np.abs(values - self._selection.means) / sds))
