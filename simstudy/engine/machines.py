@@ -6,9 +6,10 @@ import numpy as np
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.algebra import add_outer, add_products, aligned, clear, padded
+from simstudy.engine.basis import SIZE, STALE, Machine, remove_gene
 from simstudy.engine.compiling import allocating, inlined, kernel
 from simstudy.engine.lanes import LANES
-from simstudy.engine.solver import SIZE, STALE, Machine, remove_gene, solve
+from simstudy.engine.solver import solve
 
 # A decision this near to 0 goes to the first class. Decisions this close together mean w = 0.
 NEAR = 1e-7

@@ -7,27 +7,26 @@ With K the Gram matrix, s = ±1 the sides and β = s·α, the problem is libsvm'
 The residual is r = s − Kβ. At the optimum some b, the intercept, has r ≤ b wherever β can rise and
 r ≥ b wherever it can fall.
 
-The *basis* B is a set of samples that lie between their bounds, and for which the bordered matrix
-[[0, 1ᵀ], [1, K_BB]] can be inverted. Its inverse is kept, with the border in slot 0: a sample that
-enters or leaves, or a gene that leaves, changes it by a rank-one term. The inverse only proposes
-directions. Steps and optimality are judged on K itself, so its rounding costs time, not accuracy.
-When K is singular, samples that depend on the basis wait outside it, even between their bounds.
+Each step either levels the residuals of the basis (see basis.py) or moves one more sample. The
+basis only proposes directions. Steps and optimality are judged on K itself, so rounding in its
+inverse costs time, not accuracy.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from simstudy.arrays import Floats, Ints
-from simstudy.engine.algebra import (
-    add_outer_lower,
-    add_scaled,
-    add_up,
-    clear,
-    combine,
-    copy,
-    dot,
-    multiply_lower,
+from simstudy.engine.algebra import add_scaled, add_up, clear, combine, dot, multiply_lower
+from simstudy.engine.basis import (
+    SIZE,
+    STALE,
+    Machine,
+    admit,
+    drop,
+    independent,
+    propose,
+    refactor,
+    start_basis,
 )
 from simstudy.engine.compiling import inlined, kernel
 from simstudy.engine.lanes import LANES, greatest, load, maximum, splat, where_above
@@ -37,20 +36,6 @@ _TOLERANCE = 1e-13
 _ROUNDING = 2e-15
 
 _FAILURE = "the SVM did not converge: scale the genes alike, or lower C"
-
-SIZE, STALE = 0, 1  # the entries of Machine.status
-
-
-class Machine(NamedTuple):
-    gram: Floats  # training samples × all samples
-    samples: int  # how many are for training; they come first
-    side: Floats  # by sample: ±1, or 0 for one that is held out or of another class
-    beta: Floats
-    residual: Floats
-    basis: Ints  # by slot: the sample
-    inverse: Floats  # slots × slots: the lower triangle in whole lanes, zero beyond those in use
-    status: Ints  # the slots in use (0, or the border and more); whether the inverse is stale
-    work: Floats  # rows: a right-hand side and a direction by slot; the change in Kβ and in β
 
 
 @kernel
@@ -64,7 +49,7 @@ def solve(svm: Machine, cost: float, largest: float) -> tuple[float, float]:
     refinements = 0
     for _ in range(100_000 + 500 * svm.samples):
         if status[STALE]:
-            _refactor(svm, largest)
+            refactor(svm, largest)
             refinements = 0
         size = status[SIZE]
         mass = dot(svm.side, beta, svm.samples)
@@ -93,41 +78,22 @@ def solve(svm: Machine, cost: float, largest: float) -> tuple[float, float]:
                     high, low = _extremes(svm, cost, 1e3 * slack)
                 return (high + low) / 2, tolerance
             if size == 0:
-                _start_basis(svm, _find(svm, low, False, cost, slack))
+                start_basis(svm, _find(svm, low, False, cost, slack))
                 size, level = 2, low
             rises = high - level > level - low
             entering = _find(svm, high if rises else low, rises, cost, slack)
-            _propose(svm, entering, 1.0 if rises else -1.0)
+            propose(svm, entering, 1.0 if rises else -1.0)
             slope, refinements = abs(residual[entering] - level), 0
             curvature, blocked = _advance(svm, size + 1, slope, cost, slack)
             arrived = _room(svm, entering, rises, cost) <= slack
-            if not arrived and _independent(svm, curvature, 1e-13 * largest):
-                _admit(svm, curvature)
+            if not arrived and independent(svm, curvature, 1e-13 * largest):
+                admit(svm, curvature)
 
         for slot in range(size - 1 if blocked else 0, 0, -1):
             if _room(svm, basis[slot], direction[slot] > 0, cost) <= slack:
-                _drop(svm, slot)
+                drop(svm, slot)
                 refinements = 0
     raise ArithmeticError(_FAILURE)
-
-
-@kernel
-def remove_gene(svm: Machine, x: Floats) -> None:
-    """Follow K −= x xᵀ, keeping β."""
-    size = svm.status[SIZE]
-    add_scaled(svm.residual, dot(x, svm.beta, svm.samples), x, len(x))
-    if size == 0 or svm.status[STALE]:
-        return
-    right_side, image = svm.work[0], svm.work[1]
-    right_side[0] = 0.0
-    for slot in range(1, size):
-        right_side[slot] = x[svm.basis[slot]]
-    multiply_lower(image, svm.inverse, right_side, size)
-    pivot = 1 - dot(right_side, image, size)  # Sherman and Morrison; 0 if the basis collapses
-    if pivot > 1e-4:
-        add_outer_lower(svm.inverse, 1 / pivot, image, size)
-    else:
-        svm.status[STALE] = 1
 
 
 @inlined
@@ -167,23 +133,6 @@ def _find(svm: Machine, residual: float, rises: bool, cost: float, slack: float)
 
 
 @kernel
-def _propose(svm: Machine, sample: int, sign: float) -> float:
-    """Set the direction that moves a sample by `sign` and keeps the basis level.
-
-    The sample takes the first free slot. Gives the curvature that way, as the inverse has it.
-    """
-    size = svm.status[SIZE]
-    right_side, direction = svm.work[0], svm.work[1]
-    right_side[0] = -sign
-    for slot in range(1, size):
-        right_side[slot] = -sign * svm.gram[sample, svm.basis[slot]]
-    multiply_lower(direction, svm.inverse, right_side, size)
-    curvature: float = svm.gram[sample, sample] - dot(right_side, direction, size)
-    svm.basis[size], direction[size] = sample, sign
-    return curvature
-
-
-@kernel
 def _advance(
     svm: Machine, slots: int, slope: float, cost: float, slack: float
 ) -> tuple[float, bool]:
@@ -200,89 +149,14 @@ def _advance(
     combine(change, direction[1:], svm.gram, basis[1:slots], width)
     curvature = dot(move, change, samples)
 
-    zeros = pace = haste = splat(0.0)  # the inverse of the step that reaches a bound, or its slack
+    # 1 / the step that first reaches a bound, and 1 / the step that first comes within slack of one
+    zeros = to_bound = to_slack = splat(0.0)
     for at in range(0, samples, LANES):
         (up, down), moves = _rooms(svm, at, cost), load(move, at)
         room, speed = where_above(moves, zeros, up, down), maximum(moves, zeros - moves)
-        pace = maximum(speed / maximum(room, zeros), pace)
-        haste = maximum(speed / maximum(room - splat(2 * slack), zeros), haste)
-    step = 1 / max(curvature / slope, greatest(pace))
+        to_bound = maximum(speed / maximum(room, zeros), to_bound)
+        to_slack = maximum(speed / maximum(room - splat(2 * slack), zeros), to_slack)
+    step = 1 / max(curvature / slope, greatest(to_bound))
     add_scaled(svm.beta, step, move, samples)
     add_scaled(svm.residual, -step, change, width)
-    return curvature, not step * greatest(haste) < 1 - 1e-9
-
-
-@inlined
-def _independent(svm: Machine, curvature: float, threshold: float) -> bool:
-    """Whether the proposed direction curves enough for its sample to join the basis."""
-    direction, size = svm.work[1], svm.status[SIZE]
-    border, direction[0] = direction[0], 0.0
-    length = dot(direction, direction, size + 1)
-    direction[0] = border
-    return bool(curvature > threshold * length and size + 2 <= len(svm.inverse))
-
-
-@inlined
-def _admit(svm: Machine, curvature: float) -> None:
-    """Take the proposed sample into the basis."""
-    size = svm.status[SIZE] + 1
-    add_outer_lower(svm.inverse, 1 / curvature, svm.work[1], size)
-    svm.status[SIZE] = size
-
-
-@kernel
-def _start_basis(svm: Machine, sample: int) -> None:
-    svm.inverse[0, 0] = -svm.gram[sample, sample]
-    svm.inverse[0, 1] = svm.inverse[1, 0] = 1.0
-    svm.inverse[1, 1] = 0.0
-    svm.basis[1] = sample
-    svm.status[SIZE] = 2
-
-
-@kernel
-def _drop(svm: Machine, slot: int) -> None:
-    """Take a sample out of the basis, and move the last one into its slot."""
-    inverse, column = svm.inverse, svm.work[0]
-    size = svm.status[SIZE]
-    if size == 2:
-        svm.status[SIZE] = 0
-        return
-    if inverse[slot, slot] > 0:
-        clear(column, size)
-        for other in range(size):
-            column[other] = inverse[max(slot, other), min(slot, other)]
-        add_outer_lower(inverse, -1 / column[slot], column, size)
-    else:
-        svm.status[STALE] = 1
-    last = size - 1
-    inverse[last, slot] = inverse[last, last]
-    for other in range(last):
-        inverse[slot, other] = inverse[last, other]
-    for other in range(slot // LANES * LANES, last):
-        inverse[other, slot] = inverse[last, other]
-    clear(inverse[last], size)
-    for other in range(last // LANES * LANES, last):
-        inverse[other, last] = 0.0
-    svm.basis[slot] = svm.basis[last]
-    svm.status[SIZE] = last
-
-
-@kernel
-def _refactor(svm: Machine, largest: float) -> None:
-    """Work the residual and the inverse out afresh from K."""
-    width, size = len(svm.beta), svm.status[SIZE]
-    copy(svm.residual, svm.side, width)
-    for sample in range(svm.samples):
-        if svm.beta[sample] != 0:
-            add_scaled(svm.residual, -svm.beta[sample], svm.gram[sample], width)
-    svm.status[STALE] = 0
-    if size == 0:
-        return
-    for slot in range(size):
-        clear(svm.inverse[slot], slot + 1)
-    _start_basis(svm, svm.basis[1])
-    for slot in range(2, size):
-        # This curvature is rough. A sample left out by mistake enters again in `solve`.
-        curvature = _propose(svm, svm.basis[slot], 1.0)
-        if _independent(svm, curvature, 1e-9 * largest):
-            _admit(svm, curvature)
+    return curvature, not step * greatest(to_slack) < 1 - 1e-9

@@ -11,11 +11,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import types
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.algebra import add_scaled, copy, dot
-from simstudy.engine.compiling import MATRIX, allocating, entry_point, kernel
+from simstudy.engine.compiling import allocating, kernel
 from simstudy.engine.sorting import break_ties, partition, sort_front, tied_up_to
 
 _DEPTH = 12
@@ -82,10 +81,10 @@ def find_least(
     final = last_tie if heaviest <= noise else until
 
     while depth + 1 < _DEPTH and ends[depth] - last_tie > _SMALLEST_TIER * (until - start):
-        mean = 0.0
+        summed = 0.0
         for position in range(last_tie, ends[depth]):
-            mean += weights[position]
-        floor = (heaviest + mean / (ends[depth] - last_tie)) / 2
+            summed += weights[position]
+        floor = 0.25 * heaviest + 0.75 * summed / (ends[depth] - last_tie)  # leaves about a third
         depth += 1
         ends[depth] = partition(weights, genes, last_tie, ends[depth - 1], floor)
         tiers.floors[depth] = floor
@@ -124,13 +123,3 @@ def _bound(tiers: Tiers, tier: int, beta: Floats, samples: int, longest: float) 
         distance += dot(error, error, samples)
     bound: float = scale * tiers.floors[tier] - longest * math.sqrt(distance)
     return bound
-
-
-@entry_point(MATRIX, types.float64[:, ::1], types.int64, types.float64)
-def order_by_weight(matrix: Floats, directions: Floats, samples: int, longest: float) -> Ints:
-    """Every gene, lightest first, by the norm of its products with the (padded) directions."""
-    genes = np.zeros(len(matrix), np.int64)
-    for gene in range(len(genes)):
-        genes[gene] = gene
-    find_least(new_tiers(genes, directions), 0, 0, len(genes), matrix, directions, samples, longest)
-    return genes

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
+from simstudy.engine.ordering import best_first
 from simstudy.engine.scaling import CENTRE, FILL, LENGTH, SPREAD, scale_genes
-from simstudy.engine.weights import order_by_weight
 from simstudy.selection.splits import Split
 
 
@@ -71,7 +71,7 @@ class Scaled(NamedTuple):
         directions = np.zeros((len(class_sizes), self.matrix.shape[1]))
         directions[self.y, np.arange(len(self.y))] = class_sizes[self.y] ** -0.5
         if len(class_sizes) == 2:  # each total is minus the other
-            directions = directions[:1]
-        return order_by_weight(self.matrix, directions, len(self.y), len(self.y) ** 0.5)[
-            ::-1
-        ].copy()
+            roots = np.abs(self.matrix @ directions[0])
+        else:
+            roots = np.sqrt(np.square(directions @ self.matrix.T).sum(axis=0))
+        return best_first(roots, 1e-14 * len(self.y) ** 0.5)

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from benchmarks import plain_protocol
 from simstudy import SVMRFE
-from simstudy.engine.weights import order_by_weight
 from simstudy.selection import svm
 from simstudy.selection.ladder import ladder
 from simstudy.selection.scaled import Scaled
@@ -101,7 +100,6 @@ def test_a_gene_far_larger_than_the_rest_leaves_no_rounding_behind():
 
 @given(st.lists(st.integers(0, 30), min_size=1, max_size=300))
 def test_sorting_is_by_weight_and_then_by_index(weights):
-    matrix = np.zeros((len(weights), 8))
-    matrix[:, 0] = weights
-    order = order_by_weight(matrix, np.eye(1, 8), 1, 30.0)
-    assert list(order[::-1]) == list(np.argsort(-matrix[:, 0], kind="stable"))
+    # With one sample a class, each gene's weight is in proportion to its difference.
+    X, weights = np.array([[0] * (len(weights) + 1), [*weights, 1]]), [*weights, 1]
+    assert ranking(X, [0, 1], f=0.999) == list(np.argsort(-np.array(weights), kind="stable"))
