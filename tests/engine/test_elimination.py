@@ -87,6 +87,7 @@ def test_long_descents_neither_drift_nor_overlook_a_gene(genes, classes, f, spre
         assert list(lightest) == list(range(size - 1, size - 1 + f, -1))
 
 
+@pytest.mark.filterwarnings("ignore:C times the square")  # while that gene is still there
 def test_a_gene_far_larger_than_the_rest_leaves_no_rounding_behind():
     X, y = problem("plain", 3)
     useless = np.zeros((len(y), 1))
