@@ -7,10 +7,12 @@ import sys
 import threading
 import time
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 import psutil
 import pytest
+from threadpoolctl import threadpool_info
 
 import simstudy
 from simstudy.cube import failures
@@ -64,6 +66,17 @@ def test_a_dead_worker_costs_one_retry(sweep):
     assert all(map(has_ended, pids("worker")))
     assert_same(simstudy.load(CUBE), simstudy.sweep(scenario, jobs=1))
     assert {path.read_text() for path in Path().glob("worker-*")} == {"1"}  # BLAS threads
+
+
+def test_in_this_process_blas_and_openmp_get_one_thread_and_then_their_own_back():
+    import_module("sklearn")  # brings OpenMP
+    scenario = troubled(replicates=1)
+    simstudy.sweep(TINY, jobs=1, replicates=1)  # loads the engine's BLAS
+    usual = threadpool_info()
+    assert "openmp" in {pool["user_api"] for pool in usual}
+    simstudy.sweep(scenario, jobs=1)
+    assert Path(f"worker-{os.getpid()}").read_text() == "1"
+    assert threadpool_info() == usual
 
 
 def test_a_result_that_kills_every_worker_fails_alone(sweep):
