@@ -18,6 +18,8 @@ from benchmarks import plain_protocol
 from benchmarks.plain_protocol import plain_ladder, scaler, svm_rfe
 from benchmarks.same_work import inputs_of
 from benchmarks.timing import seconds
+from simstudy.runner.plan import make_plan
+from simstudy.runner.sweep import run_plan
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.loading import load_scenario
 
@@ -92,18 +94,19 @@ PLAIN = {
 
 
 def sweep_seconds(scenario, replicates):
+    """The CPU time of a sweep, once its data are read."""
+    loaded = load_scenario(scenario, replicates=replicates)
+    plan = make_plan(loaded, load_sources(loaded))
     start = time.process_time()
-    simstudy.sweep(scenario, jobs=1, replicates=replicates, progress=False)
+    run_plan(plan, jobs=1, progress=False)
     return time.process_time() - start
 
 
 def seconds_a_result(scenario):
-    """CPU time through `sweep`. For quick results, that of reading the data is taken out."""
+    """From a sweep of about a second, or of one result if that takes longer."""
     first = sweep_seconds(scenario, 1)
-    if first > 1:
-        return first
-    more = int(np.clip(1 / first, 3, 50))
-    return (sweep_seconds(scenario, 1 + more) - first) / more
+    replicates = int(1 / first)
+    return sweep_seconds(scenario, replicates) / replicates if replicates > 1 else first
 
 
 def plain_seconds(scenario, rank):
