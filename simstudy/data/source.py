@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
+from simstudy.data.leaks import refuse_classes_among_genes
 from simstudy.data.settings import READING, REAL, SYNTHETIC, DataSettings, InMemory
 from simstudy.data.synthetic import synthetic_arrays
 from simstudy.data.transforms import apply_transform, choose_transform
@@ -84,8 +85,7 @@ def load_source(settings: DataSettings) -> Source:
     """Read and prepare the noise bank or the real data that the settings name."""
     table = _read(settings)
     try:
-        table.transform(settings)
-        return _noise_bank(table) if settings.simulated else _real_data(table)
+        return (_noise_bank if settings.simulated else _real_data)(table, settings)
     except InputError as error:
         place = settings.table if isinstance(settings.table, Path) else table.name
         raise InputError(f"{place}: {error}") from error
@@ -165,7 +165,8 @@ def _read(settings: DataSettings) -> _Table:
     )
 
 
-def _noise_bank(table: _Table) -> NoiseBank:
+def _noise_bank(table: _Table, settings: DataSettings) -> NoiseBank:
+    table.transform(settings)
     values = np.array(table.values.T, order="C")
     genes, arrays = values.shape
     if arrays < LEAST_ARRAYS:
@@ -206,18 +207,16 @@ def _noise_bank(table: _Table) -> NoiseBank:
     )
 
 
-def _real_data(table: _Table) -> RealData:
+def _real_data(table: _Table, settings: DataSettings) -> RealData:
     names, y = _coded(table.labels)
-    if len(names) < 2:
-        raise InputError(
-            f"every sample is in the class {names[0]}. Choose a label_column, or classes, with two "
-            "classes or more."
-        )
+    genes = unique_names([str(name) for name in table.genes])
+    refuse_classes_among_genes(table.values.T, y, genes)
+    table.transform(settings)
     groups = None if table.groups is None else _coded(table.groups)[1]
     design = [y.tolist(), None if groups is None else groups.tolist()]
     return RealData(
         **table.common(np.require(table.values.T, requirements=["C", "W"]), design),
-        gene_names=unique_names([str(name) for name in table.genes]),
+        gene_names=genes,
         class_names=names,
         y=y,
         groups=groups,

@@ -93,6 +93,21 @@ def test_real_data_are_the_same_in_every_replicate(save, sheet):
     assert "12 genes × 6 samples (3 a, 3 b) in 3 groups" in source.describe()
 
 
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("mean", [0.1, 300])  # the first has many genes of few values
+def test_classes_left_among_counts_are_refused(mean, standardize):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson([mean] * 40 + [0] * 20 + [300] * 60, (30, 120))
+    counts[:, 7] = y = np.arange(30) % 2
+    with pytest.raises(InputError, match=r'"g8" has one value in each class.*ignore'):
+        load(dataset=counts, labels=y, standardize_samples=standardize)
+
+
+def test_a_mutation_may_fit_the_classes():
+    mutated = np.random.default_rng(0).integers(2, size=(30, 40))
+    assert len(load(dataset=mutated, labels=mutated[:, 7]).values) == 40
+
+
 def test_one_class_is_refused(save, sheet):
     with pytest.raises(InputError, match="class"):
         load(dataset=save(VALUES), classes=["a"], **sheet)

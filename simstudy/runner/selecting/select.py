@@ -26,10 +26,10 @@ from simstudy.evaluation.cell import Cell
 from simstudy.runner.plan import make_plan
 from simstudy.runner.selecting.final import FinalFit
 from simstudy.runner.selecting.folder import Folder
-from simstudy.runner.selecting.leaks import find_twins, refuse_labels_among_genes
 from simstudy.runner.selecting.model import Model
 from simstudy.runner.selecting.permutations import tested
 from simstudy.runner.selecting.request import REPEATS, scenario_for
+from simstudy.runner.selecting.twins import find_twins
 from simstudy.runner.sweep import check_workers, run_plan
 from simstudy.runner.wording import failure_text
 from simstudy.runner.workers import usable_cores
@@ -107,7 +107,6 @@ def run_selection(
     (source,), (cell,), seed = sources.values(), scenario.cells, scenario.seed
     assert isinstance(source, RealData)
     log.info("Read %s.", source.describe())
-    refuse_labels_among_genes(source)
     study = draw_study(cell.data, source, seed, 0)
     sizes = np.bincount(np.arange(len(study.y)) if study.groups is None else study.groups)
     with _fitting():
