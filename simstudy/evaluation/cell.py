@@ -1,11 +1,13 @@
 """A cell of a study: one value for every setting."""
 
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any
 
 from simstudy.data.settings import DataSettings
 from simstudy.evaluation.settings import ValidationSettings
 from simstudy.plugins import Plugin
+from simstudy.selection.selectors import SELECTORS
 from simstudy.selection.settings import SelectionSettings
 from simstudy.settings import plain
 
@@ -27,6 +29,9 @@ class Cell:
         if any(plugin.fingerprint is None for plugin in self.selection.plugins):
             return None
         values = vars(self.data) | vars(self.selection) | vars(self.validation)
+        selector = self.selection.selector
+        if isinstance(selector, str) and (library := SELECTORS[selector].library):
+            values[library] = version(library)
         return {
             name: {"plugin": value.fingerprint} if isinstance(value, Plugin) else plain(value)
             for name, value in sorted(values.items())

@@ -21,6 +21,7 @@ class Selector(NamedTuple):
     rank: Callable[[Fit, Ints], Ints]
     recursive: bool = False  # whether the ranking depends on the ladder
     needs_truth: bool = False
+    library: str = ""  # one whose next version may rank otherwise
 
 
 def _svm_rfe(fit: Fit, sizes: Ints) -> Ints:
@@ -102,7 +103,9 @@ SELECTORS = {
         "the shrinkage at which a gene drops out of nearest shrunken centroids", _shrunken_centroids
     ),
     "lasso": Selector("the order of entry on the lasso's path, and then the F ratio", _lasso),
-    "random-forest": Selector("impurity importance in a forest of 500 trees", _random_forest),
+    "random-forest": Selector(
+        "impurity importance in a forest of 500 trees", _random_forest, library="scikit-learn"
+    ),
     "bagged-svm-rfe": Selector(
         "the mean rank by SVM-RFE over 20 stratified bootstrap samples",
         _bagged_svm_rfe,

@@ -63,6 +63,18 @@ def test_another_version_reuses_nothing(sweep, monkeypatch, version):
     assert "4 computed, 0 reused" in sweep("--replicates", "1").tally
 
 
+def test_another_scikit_learn_grows_the_forests_again(sweep, monkeypatch):
+    scenario = tiny(
+        replicates=1,
+        sweep={"selector": ["random-forest", "f-ratio"]},
+        selection={"size_rule": 3},
+        validation={"folds": 2},
+    )
+    sweep(scenario=scenario)
+    monkeypatch.setattr("simstudy.evaluation.cell.version", lambda _: "99")
+    assert "1 computed, 1 reused" in sweep(scenario=scenario).tally
+
+
 def test_an_input_counts_by_its_contents(sweep, patients):
     sweep(scenario=patients)
     shutil.copy("patients.csv", "moved.csv")
