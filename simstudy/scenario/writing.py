@@ -20,7 +20,5 @@ def toml_value(value: Any) -> str:
         return "{ " + ", ".join(toml_line(*item) for item in value.items()) + " }"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(toml_value, value))}]"
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
     # The one level that resolves to no value is the prefilter's "all".
     return tomli_w.dumps({"v": "all" if value is None else value}).removeprefix("v = ").rstrip()

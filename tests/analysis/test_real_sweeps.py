@@ -24,7 +24,7 @@ folds = 3
 snr = { "very low" = 0.3, high = [2, 4] }
 C = [1, 0.5]
 prefilter = [5, "all"]
-selector = [{ use = "mine.py:rank", step = -1 }, "f-ratio"]
+selector = [{ use = "mine.py:rank", step = -1, share = 1.0 }, "f-ratio"]
 """
 
 
@@ -37,7 +37,11 @@ def in_empty_folder(tmp_path, monkeypatch):
 def test_the_scenario_in_a_report_makes_the_same_cube(monkeypatch):
     bank = simstudy.generate(total_genes=12, true_genes=0)[0].T
     xr.DataArray(bank).to_pandas().add_prefix("a").add_prefix("g", axis=0).to_csv("my bank.csv")
-    Path("mine.py").write_text("def rank(X, y, rng, step):\n    return X.var(0).argsort()[::step]")
+    Path("mine.py").write_text(
+        "def rank(X, y, rng, step, share):\n"
+        "    assert type(share) is float  # to scikit-learn, 1.0 is all and 1 is one\n"
+        "    return X.var(0).argsort()[::step]"
+    )
     Path("study.toml").write_text(SCENARIO, encoding="utf-8")
     assert main(["sweep", "study.toml", "--jobs=1", "--no-plot", "--set", "seed=5"]) == 0
     assert main(["report", "results/study.nc", "--measures=error", "--where=snr=high"]) == 0
