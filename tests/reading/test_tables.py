@@ -78,6 +78,9 @@ SAME = {
     "trailing separators below the header": text(ROWS[:1]) + text(ROWS[1:]).replace("\n", ",\n"),
     "empty first column": text(beside("", [""] * 8, 0)),
     "write.table": text([SAMPLES, *ROWS[1:]], sep=" "),
+    "write.table with descriptions": text(
+        [["what", *SAMPLES], *beside("", ["tumor protein p53, isoform a"] * 8, 1)[1:]], sep=" "
+    ),
     "write.table through a spreadsheet": text([[*SAMPLES, ""], *ROWS[1:]]),
     "write.csv": text(with_cell(0, 0, "")),
     "write.csv with row numbers": text(beside("", range(1, 9), 0)),
@@ -182,6 +185,7 @@ REFUSED = {
     "thousands and no header": ("359,8;2.534,6;1.279,5\n" * 9, "line 1, column 2: '2.534,6'"),
     "thousands by spaces": ("359,8;2 534,6;1 279,5\n" * 9, "line 1, column 2.*plain number"),
     "two decimal marks": (text(sep=";").replace(".", ",", 31), "line 9, column 5"),
+    "header last": ("a,gene,1\n2,a,id,gene\ngene,2", "line 3.*no row of numbers"),
     "cut gzip": (gzip.compress(text().encode())[:-12], r"line \d.*truncated"),
     "cut workbook": (b"PK\x03\x04" + bytes(50), "Excel workbook"),
     "binary": (bytes(range(256)) * 4, "not in a format"),

@@ -54,6 +54,11 @@ def read_sheet(origin: Origin, rows: Iterator[Row], request: Request) -> Sheet:
     """Read a table that may have titles above it, and a header or none."""
     head = _survey(origin, rows)
     position, start = _find_header(head, request)
+    if start == len(head.rows):
+        raise InputError(
+            f"{origin.at(head.rows[-1][0])}: no row of numbers follows this header. Give a table "
+            "of expression values, with one header above them."
+        )
     width = head.numeric.size
     header = [""] * width if position is None else _aligned(head, position)
     named_width = extent(header) or width

@@ -85,8 +85,8 @@ def delimited(lines: Iterator[Row], name: str) -> tuple[Origin, Iterator[Row]]:
 
 
 def _separator(lines: list[str]) -> str:
-    # The last of these lines are the least likely to be titles.
-    sample = [line[:1000] for line in lines[-9:]]
+    # The last of these lines are the least likely to be titles. A sign in quotes parts nothing.
+    sample = [re.sub('"[^"]*"', "NA", line)[:1000] for line in lines[-9:]]
     common = [sign for sign in "\t;,| " if 2 * sum(sign in line for line in sample) > len(sample)]
     if len(common) <= 1 or common[0] == "\t":
         return common[0] if common else "\t"
