@@ -17,7 +17,7 @@ import simstudy
 from benchmarks import plain_protocol
 from benchmarks.plain_protocol import plain_ladder, scaler, svm_rfe
 from benchmarks.same_work import inputs_of
-from benchmarks.timing import seconds
+from benchmarks.timing import print_table, seconds
 from simstudy.runner.plan import make_plan
 from simstudy.runner.sweep import run_plan
 from simstudy.scenario.checks import load_sources
@@ -131,12 +131,6 @@ def share_outside_trees(scenario):
     with mock.patch.object(DecisionTreeRegressor, "fit", timed):
         total = sweep_seconds(scenario, 1)
     return 1 - sum(inside) / total
-
-
-def print_table(title, header, rows):
-    print(f"\n{title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
 
 
 def simulated(selector, genes):

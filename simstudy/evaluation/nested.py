@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from simstudy.arrays import Floats, Ints
-from simstudy.data.study import FRESH_SAMPLES, Study
+from simstudy.data.study import Study
 from simstudy.evaluation.cell import Cell
-from simstudy.evaluation.fresh import fresh_blocks
+from simstudy.evaluation.fresh import true_errors
 from simstudy.evaluation.measures import Outcome, variables
 from simstudy.evaluation.result import OuterFold, Result
 from simstudy.selection.fit import Streams
@@ -48,17 +47,7 @@ def nested_cv(study: Study, cell: Cell, streams: Streams) -> Result:
         counts=counts,
         is_true=is_true,
         hits=np.array([is_true[selection.genes].sum() for selection in selections], np.int64),
-        true_errors=_true_errors(study, selections, np.flatnonzero(counts)),
+        true_errors=true_errors(study, selections) if selections else np.zeros(0),
     )
     measures = variables("nested-cv", simulated=study.is_true is not None)
     return Result({name: measure.compute(outcome) for name, measure in measures.items()}, folds)
-
-
-def _true_errors(study: Study, selections: list[Selection], selected: Ints) -> Floats:
-    mistakes = np.zeros(len(selections))
-    if selections:
-        for values, y in fresh_blocks(study, selected):
-            for fold, selection in enumerate(selections):
-                predictions = selection.predict(values[selected.searchsorted(selection.genes)])
-                mistakes[fold] += np.count_nonzero(predictions != y)
-    return mistakes / FRESH_SAMPLES

@@ -9,6 +9,7 @@ import simstudy
 from benchmarks import plain_protocol
 from benchmarks.same_work import inputs_of
 from simstudy.data.study import draw_study
+from simstudy.evaluation.fresh import true_errors
 from simstudy.evaluation.measures import MEASURES, Outcome
 from simstudy.evaluation.nested import outer_folds
 from simstudy.evaluation.protocols import evaluate
@@ -155,3 +156,15 @@ def test_measures_worked_by_hand():
 def test_impossible_designs_are_refused(sections, message):
     with pytest.raises(simstudy.InputError, match=message):
         cell_and_source(**sections)
+
+
+@pytest.mark.parametrize("classifier", ["svm", "lda"])
+def test_true_errors_summed_by_blocks_of_genes_are_those_of_each_classifier(classifier):
+    cell, source = cell_and_source(
+        data={"total_genes": 900}, selection={"size_rule": 300, "classifier": classifier}
+    )
+    study = draw_study(cell.data, source, 0, 0)
+    selections = [found for _, found in outer_folds(study, cell, partial(stream, 0, 0))]
+    values, y = study.fresh(np.arange(900), slice(0, 1000))
+    expected = [np.mean(found.predict(values[found.genes]) != y) for found in selections]
+    assert list(true_errors(study, selections)) == expected
