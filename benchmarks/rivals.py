@@ -180,3 +180,7 @@ def main():
             ["data", "SVM-RFE, s", *names],
             variant_rows(f),
         )
+
+
+if __name__ == "__main__":
+    main()
