@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from simstudy.selection.estimators import SVMRFE as SVMRFE
     from simstudy.selection.estimators import SVMRFECV as SVMRFECV
 
+__version__ = "0.1.0"
+
 _HOMES = {
     "SVMRFE": "selection.estimators",
     "SVMRFECV": "selection.estimators",

@@ -49,7 +49,10 @@ def opened(path: str | os.PathLike[str]) -> xr.Dataset:
     file = Path(path).expanduser()
     cure = "Give the .nc file that `simstudy sweep` or `simstudy select` wrote."
     if not file.is_file():
-        raise InputError(f"{path}: no such file. {cure}")
+        meant = (Path(f"{file}.nc"), file / "cube.nc", Path("results", f"{file.stem}.nc"))
+        hint = next((f" Did you mean {near}?" for near in meant if os.path.isfile(near)), "")  # noqa: PTH113
+        problem = " is a folder" if file.is_dir() else ": no such file"
+        raise InputError(f"{path}{problem}. {cure}{hint}")
 
     import xarray as xr
 

@@ -11,6 +11,12 @@ from pathlib import Path
 
 from simstudy.errors import InputError
 
+# Endings that promise something other than a cube or a folder.
+OTHER_FORMATS = (
+    *(".csv", ".tsv", ".xlsx", ".png", ".svg", ".pdf", ".html"),
+    *(".toml", ".py", ".journal"),
+)
+
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:

@@ -13,8 +13,14 @@ from simstudy.cube import Label
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence that suggests the known word nearest to a mistyped one, if any is near."""
     by_case = {name.lower(): name for name in known}
-    close = difflib.get_close_matches(word[:100].lower(), by_case, n=1, cutoff=cutoff)
-    return f' Did you mean "{by_case[close[0]]}"?' if close else ""
+    word = word[:100].lower()
+    # Short of a slip of the finger, "samples" means "samples_per_class" sooner than "resample".
+    parts = {part for part in word.split("_") if len(part) > 3}
+    related = [name for name in by_case if parts.intersection(name.split("_"))]
+    for names, least in ((list(by_case), 0.82), (related, 0), (list(by_case), cutoff)):
+        if close := difflib.get_close_matches(word, names, n=1, cutoff=least):
+            return f' Did you mean "{by_case[close[0]]}"?'
+    return ""
 
 
 def listed(words: Iterable[str], conjunction: str = "and") -> str:
@@ -34,6 +40,11 @@ def shown(value: Any) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def class_text(name: str) -> str:
+    """A class within a sentence, where a bare 0 or 1 would be read as a quantity."""
+    return f'"{name}"' if name.lstrip("+-.")[:1].isdigit() else name
 
 
 def label_text(label: Label) -> str:

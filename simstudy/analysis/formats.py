@@ -3,7 +3,7 @@
 import itertools
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from simstudy.analysis.escaping import latex_text, markdown_text
@@ -36,6 +36,7 @@ class Table:
     key: str  # how to read an entry
     blocks: list[Block]
     notes: list[str]
+    meanings: dict[str, str] = field(default_factory=dict)  # of the measures; for plain text
 
 
 Lines = list[list[str]]
@@ -58,13 +59,18 @@ def text(table: Table) -> str:
         lines += ["", wrapped(panel.heading)] if panel.heading else [""]
         for cells in (*panel.head, rule, *panel.body):
             lines.append((" " * GAP).join(map(str.ljust, cells, panel.widths)).rstrip())
+    if table.meanings:
+        lines += ["", "Measures"]
+        width = min(max(map(len, table.meanings)), LABEL_WIDTH)
+        for name, meaning in table.meanings.items():
+            lines.append(wrapped(f"  {name:{width}}  {meaning}", indent=width + 4))
     if table.notes:
         lines += ["", *map(wrapped, table.notes)]
     return "\n".join(lines)
 
 
-def wrapped(words: str) -> str:
-    return textwrap.fill(words, TEXT_WIDTH, break_on_hyphens=False)
+def wrapped(words: str, indent: int = 0) -> str:
+    return textwrap.fill(words, TEXT_WIDTH, subsequent_indent=" " * indent, break_on_hyphens=False)
 
 
 def markdown(table: Table) -> str:

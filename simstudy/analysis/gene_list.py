@@ -11,6 +11,7 @@ from simstudy.analysis.escaping import spreadsheet_text
 from simstudy.analysis.formats import Block, Entry, Table, wrapped
 from simstudy.analysis.verdict import Verdict
 from simstudy.errors import InputError
+from simstudy.wording import class_text
 
 COLUMNS = ["gene", "rank", "selected", "frequency", "weight"]
 OVERLAP = "Folds overlap, so genes that are pure noise recur too."
@@ -36,12 +37,18 @@ def top_genes(cube: xr.Dataset, most: int) -> Table:
     genes = gene_table(cube)
     selected = genes[genes["selected"]]
     top, classes = selected[:most], design.record(cube)["sources"][0]["class_names"]
+    largest = top["weight"].abs().max()  # it gets three digits, and the rest line up with it
+    decimals = max(0, 2 - math.floor(math.log10(largest))) if largest > 1e-12 else 0
     rows = [
         (
             design.value_text(gene),
             [
                 Entry(text, "")
-                for text in (str(rank), f"{share:.0%}", "" if math.isnan(w) else f"{w:z.3g}")
+                for text in (
+                    str(rank),
+                    f"{share:.0%}",
+                    "" if math.isnan(w) else f"{w: z.{decimals}f}",
+                )
             ],
         )
         for gene, rank, _, share, w in top.itertuples(index=False)
@@ -52,7 +59,7 @@ def top_genes(cube: xr.Dataset, most: int) -> Table:
     notes = [f"Frequency is the share of the outer folds that selected the gene. {OVERLAP}"]
     if top["weight"].notna().any():
         notes[0] += " Weight is the classifier's, on genes scaled to SD 1" + (
-            f"; a positive one points to {design.value_text(classes[1])}."
+            f"; a positive one points to {class_text(design.value_text(classes[1]))}."
             if len(classes) == 2
             else ": the root of the sum of its squares over the pairs of classes."
         )

@@ -88,12 +88,13 @@ def methods_paragraph(cube: xr.Dataset) -> str:
     if any(size not in (None, "all") for size in say.values("prefilter")):
         kept = say("prefilter", lambda size: "all" if size is None else value_text(size))
         sentences.append(f"It then kept {kept} genes, those of highest F ratio.")
-    sentences += [
-        f"Genes were ranked by {say('selector', _method(SELECTORS))}.",
-        f"The list sizes tried ran from all these genes down to one, each step removing "
-        f"{say('f', _policy)}.",
-        f"The classifier was {say('classifier', _method(CLASSIFIERS))}.",
-    ]
+    sentences.append(f"Genes were ranked by {say('selector', _method(SELECTORS))}.")
+    steps = f"ran from all these genes down to one, each step removing {say('f', _policy)}."
+    if design.is_curves(cube) or not all(isinstance(rule, int) for rule in say.values("size_rule")):
+        sentences.append(f"The list sizes tried {steps}")
+    elif any("svm-rfe" in value_text(name) for name in say.values("selector")):
+        sentences.append(f"The elimination {steps}")
+    sentences.append(f"The classifier was {say('classifier', _method(CLASSIFIERS))}.")
     if any("svm" in value_text(name) for name in say.values("selector") + say.values("classifier")):
         sentences.append(f"SVMs had cost C = {say('C')}.")
     sentences += _error_curves(say) if design.is_curves(cube) else _nested_cv(say)
@@ -101,8 +102,9 @@ def methods_paragraph(cube: xr.Dataset) -> str:
     count = cube.sizes.get("replicate", 1)
     drawn = "new data and splits" if record["simulated"] else "new splits of the same samples"
     sentences.append(
-        f"There {'was 1 replicate' if count == 1 else f'were {count:,} replicates'} of each cell, "
-        f"each with {drawn}, from seed {record['scenario']['seed']}."
+        f"There {'was 1 replicate' if count == 1 else f'were {count:,} replicates'}"
+        f"{' of each cell' if record['levels'] else ''}, each with {drawn}, "
+        f"from seed {record['scenario']['seed']}."
     )
     if targets := record["scenario"].get("target_mcse"):
         sentences.append(

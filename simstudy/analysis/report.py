@@ -135,7 +135,8 @@ def _factors(cube: xr.Dataset) -> dict[str, list[str]]:
     for setting in design.record(cube)["levels"]:
         for level in design.level_values(cube, setting).items():
             name, value = map(design.value_text, level)
-            factors[setting].append(name if value in (name, "none") else f"{name} = {value}")
+            obvious = value in (name, "none", f"[{name}, {name}]")
+            factors[setting].append(name if obvious else f"{name} = {value}")
     return dict(factors)
 
 

@@ -1,6 +1,7 @@
 """Numbers written with the digits that their Monte Carlo error supports."""
 
 import math
+import re
 from collections.abc import Callable
 
 UNDEFINED = "NA"
@@ -16,10 +17,14 @@ def rounder(mean: float, mcse: float, extra_digits: int = 0) -> Callable[[float]
     if mcse > 1e-12 * max(1.0, abs(mean)):
         digits, exponent = f"{mcse:.1e}".split("e")
         decimals = max(0, digits.startswith("1") - int(exponent) + extra_digits)
-    else:
-        rounded = f"{mean:.{_significant_decimals(mean, 3 + extra_digits)}f}"
-        decimals = len(rounded.partition(".")[2].rstrip("0"))
-    return lambda number: f"{number:z.{decimals}f}" if math.isfinite(number) else UNDEFINED
+        return lambda number: _written(number, decimals)
+    decimals = _significant_decimals(mean, 3 + extra_digits)
+    # Without padding, a spread of nothing reads 0, and not 0.000 as a small one would.
+    return lambda number: re.sub(r"\.0*$|(\.\d*?)0+$", r"\1", _written(number, decimals))
+
+
+def _written(number: float, decimals: int) -> str:
+    return f"{number:z.{decimals}f}" if math.isfinite(number) else UNDEFINED
 
 
 def _significant_decimals(number: float, digits: int) -> int:

@@ -12,7 +12,7 @@ from simstudy.analysis.caveats import caveat_texts
 from simstudy.analysis.contrasts import Versus, differences, find_baseline
 from simstudy.analysis.formats import Block, Entry, Table
 from simstudy.analysis.rounding import rounder
-from simstudy.analysis.summary import Measures, statistics
+from simstudy.analysis.summary import Measures, measure_names, statistics
 from simstudy.arrays import Bools, Ints
 
 # A ladder with more sizes than this is shown at about the powers of two.
@@ -50,7 +50,10 @@ def build_table(cube: xr.Dataset, measures: Measures = None, versus: Versus | No
 
     across = baseline.dimension if baseline else "estimator"
     blocks = [block for found in groups for block in _blocks(found, across, replicates)]
-    return Table(design.title(cube), key + ".", blocks, notes)
+    # Whoever names the measures knows them, and the two of error curves explain themselves.
+    unasked = [] if measures or design.is_curves(cube) else measure_names(cube)
+    meanings = {name: cube[name].long_name for name in unasked if "long_name" in cube[name].attrs}
+    return Table(design.title(cube), key + ".", blocks, notes, meanings)
 
 
 def _axes(found: xr.Dataset, across: str) -> tuple[list[str], str, str]:

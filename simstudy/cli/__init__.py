@@ -15,6 +15,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
+from simstudy import __version__
 from simstudy.errors import InputError
 
 COMMANDS: list[str] = [
@@ -37,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a sign or a name
     try:
-        args = _parser().parse_args(words)
+        args = _parse(words)
         args.command_line = shlex.join(["simstudy", *words])
         with _messages_on_stderr(), _interruptible():
             status: int = args.run(args)
@@ -55,18 +56,27 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="simstudy",
         description="Simulation studies of gene selection. Start with `simstudy sweep`.",
     )
+    parser.add_argument("--version", action="version", version=f"simstudy {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
         module = import_module(f"simstudy.cli.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
-        command.set_defaults(run=module.run)
-    return parser
+        command.set_defaults(run=module.run, refuse=command.error)
+    if not words:
+        parser.exit(BAD_INPUT, parser.format_help())
+    args, stray = parser.parse_known_args(words)
+    if stray:  # left to argparse, the usage shown would not be the command's
+        option = "--set" if "set" in args else "--where" if "where" in args else None
+        is_setting = "=" in stray[0] and not stray[0].startswith("-")
+        hint = f". Put {option} before each KEY=VALUE." if option and is_setting else ""
+        args.refuse(f"unrecognized arguments: {' '.join(stray)}{hint}")
+    return args
 
 
 class _Messages(logging.Handler):

@@ -7,8 +7,11 @@ import sys
 from pathlib import Path
 
 from simstudy.cli import SOME_FAILED
+from simstudy.errors import InputError
 
 log = logging.getLogger("simstudy")
+
+_SETTINGS = ("labels", "label_column", "classes", "groups")  # those with an option of their own
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,9 +42,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    try:
+        return _run(args)
+    except InputError as error:
+        # The reader's messages name settings as a scenario file or Python has them.
+        text = str(error)
+        for name in _SETTINGS:
+            text = text.replace(f"`{name}`", f"--{name.replace('_', '-')}")
+        for name in ("orientation", "ignore"):
+            text = text.replace(f"`{name}`", f"{name} (with --set)")
+        raise InputError(text) from error
+
+
+def _run(args: argparse.Namespace) -> int:
     from simstudy.runner.selecting.request import scenario_for
 
-    settings = {name: vars(args)[name] for name in ("labels", "label_column", "classes", "groups")}
+    settings = {name: vars(args)[name] for name in _SETTINGS}
     scenario = scenario_for(args.data, args.repeats, settings, args.set)
 
     from simstudy.runner.selecting.folder import FILES, Folder

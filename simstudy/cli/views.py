@@ -13,6 +13,8 @@ from simstudy.errors import InputError
 if TYPE_CHECKING:
     import xarray as xr
 
+    from simstudy.cube import Label
+
 
 def add_view_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("cube", metavar="CUBE", help="the .nc file of a sweep or a selection")
@@ -33,7 +35,7 @@ def add_view_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="KEY=LEVEL",
-        help="keep only this level; repeat it to keep several, or for other settings",
+        help="keep only these levels, as in snr=low or f=0.2,0.5; may be repeated",
     )
 
 
@@ -57,20 +59,30 @@ def output_path(args: argparse.Namespace, ending: str) -> Path:
 @contextmanager
 def chosen_part(args: argparse.Namespace) -> Iterator[xr.Dataset]:
     """The cube as `--where` narrows it. Only the values that get used are read."""
-    from simstudy.cube import Label, opened
+    from simstudy.cube import opened
 
     wanted = [_key_and_level("--where", text) for text in args.where]
     with opened(args.cube) as cube:
-        from simstudy.analysis.design import find_level
-
         try:
             kept: dict[str, list[Label]] = {key: [] for key, _ in wanted}
-            for key, level in wanted:
-                if (label := find_level(cube, key, level)) not in kept[key]:
-                    kept[key].append(label)
+            # A contrast needs its baseline, whichever levels are to be shown.
+            wanted += [pair for pair in (versus(args) or {}).items() if pair[0] in kept]
+            for key, text in wanted:
+                kept[key] = list(dict.fromkeys(kept[key] + _levels(cube, key, text)))
             yield cube.sel({key: some if some[1:] else some[0] for key, some in kept.items()})
         except InputError as error:
             raise InputError(f"{args.cube}: {error}") from error
+
+
+def _levels(cube: xr.Dataset, key: str, text: str) -> list[Label]:
+    """The levels in a list such as 0.2,0.5. One level may have commas of its own."""
+    from simstudy.analysis.design import find_level
+
+    try:
+        return [find_level(cube, key, text)]
+    except InputError:
+        parts = [text] if text.startswith("[") else text.split(",")
+        return [find_level(cube, key, part.strip()) for part in parts]
 
 
 def _key_and_level(option: str, text: str) -> tuple[str, str]:

@@ -16,7 +16,7 @@ from simstudy.data.settings import READING, REAL, SYNTHETIC, DataSettings, InMem
 from simstudy.data.synthetic import synthetic_arrays
 from simstudy.data.transforms import apply_transform, choose_transform
 from simstudy.errors import InputError
-from simstudy.wording import listed
+from simstudy.wording import class_text, listed
 
 LEAST_ARRAYS = 3
 
@@ -68,7 +68,7 @@ class RealData(Source):
     def describe(self) -> str:
         genes, samples = self.values.shape
         counts = zip(np.bincount(self.y), self.class_names, strict=True)
-        classes = ", ".join(f"{count} {name}" for count, name in counts)
+        classes = ", ".join(f"{count} {class_text(name)}" for count, name in counts)
         groups = "" if self.groups is None else f" in {self.groups.max() + 1} groups"
         return (
             f"{self.name}: {genes:,} genes × {samples:,} samples ({classes}){groups}, "

@@ -12,6 +12,7 @@ from simstudy import cube as cubes
 from simstudy.arrays import Bools
 from simstudy.errors import InputError
 from simstudy.files import (
+    OTHER_FORMATS,
     cannot_write,
     check_writable,
     copy_aside,
@@ -36,6 +37,11 @@ class Output:
         if os.fspath(path).endswith(("/", os.sep)):
             raise cannot_write(path, "it names a folder, not a file such as results/study.nc")
         cube = Path(path).expanduser()
+        if cube.suffix.lower() in OTHER_FORMATS:
+            raise InputError(
+                f"{path} is no name for a cube. End it in .nc; the commands summary, plot and "
+                "report make tables, figures and pages from that file."
+            )
         check_writable(cube)
         # All names of one cube must share one journal, since that is what holds the lock.
         output = cls(cube.resolve() if cube.is_symlink() else cube)

@@ -9,6 +9,11 @@ from simstudy.arrays import Ints
 from simstudy.runner.schedule import Costs
 
 
+def drawing_interval() -> float:
+    """The seconds between drawings of a bar. A log file keeps every one, so it gets few."""
+    return 0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 10
+
+
 class Progress:
     """Counts results, but reckons the time left from each cell's own cost.
 
@@ -19,8 +24,7 @@ class Progress:
         self._costs, self._left, self._total, self._at_most = costs, left, total, at_most
         self._started = self._drawn = time.monotonic()
         self._worked = 0.0
-        # A log file keeps every drawing, so it gets few.
-        self._interval = 0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 10
+        self._interval = drawing_interval()
         self._bar = tqdm(
             total=total,
             initial=total - int(left.sum()),

@@ -58,7 +58,8 @@ def load_sources(scenario: Scenario) -> dict[str, Source]:
         try:
             check_cell(cell, source)
         except InputError as error:
-            raise scenario.refusal(error, scenario.where(place)) from error
+            read = "" if scenario.simulated else f" The data are {source.describe()}."
+            raise scenario.refusal(f"{error}{read}", scenario.where(place)) from error
         if scenario.protocol == "error-curves":
             sizes.update(subset_sizes(cell, source))
             _check_cube(scenario, len(sizes))

@@ -45,8 +45,12 @@ class Given:
 
     def _sweep_hint(self, name: str) -> str:
         takes_list = isinstance(model_of(name).model_fields[name].default, tuple)
-        if is_list(self.value) and name in SWEEPABLE and not takes_list:
-            return f" To compare several values, list them in [sweep], or use --set sweep.{name}=."
+        several = "," in self.value if isinstance(self.value, str) else is_list(self.value)
+        if several and name in SWEEPABLE and not takes_list:
+            return (
+                " To compare several values, list them in [sweep], or write "
+                f"--set sweep.{name}=A,B."
+            )
         return ""
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from simstudy.errors import InputError
 from simstudy.scenario.checks import check_result_count, check_settings
 from simstudy.scenario.draft import Given, read_draft
 from simstudy.scenario.levels import count_levels, read_levels
@@ -27,7 +28,9 @@ def load_scenario(
     `overrides` are the KEY=VALUE of `--set`. `folder` is where the paths in a dict start. A dict
     has no file to go by, so `name` names its results, and `origin` starts its messages.
     """
-    overrides = tuple(overrides)
+    if isinstance(overrides, Mapping):
+        raise InputError('overrides must be a list of KEY=VALUE texts, such as ["f=0.5"].')
+    overrides = (overrides,) if isinstance(overrides, str) else tuple(overrides)
     draft = read_draft(scenario, folder or Path(), name, origin)
     apply_overrides(draft, overrides)
     if replicates is not None:

@@ -28,6 +28,18 @@ def test_options_pick_rows_and_levels(capsys):
 
 
 @pytest.mark.parametrize(
+    ("options", "levels"),
+    [
+        ("--where snr=low --where f=0.5,0.2", ["0.5", "0.2"]),
+        ("--where snr=[2,4] --where f=0.5 --versus f=-1", ["0.5"]),
+    ],
+)
+def test_where_takes_lists_and_keeps_the_baseline(options, levels, capsys):
+    assert main(["summary", "study.nc", "--format=csv", "--measures=error", *options.split()]) == 0
+    assert [line.split(",")[1] for line in capsys.readouterr().out.splitlines()[1:]] == levels
+
+
+@pytest.mark.parametrize(
     ("command", "written"),
     [
         ("plot study.nc --measures error", "study.png"),

@@ -192,3 +192,8 @@ def test_the_suffix_picks_the_format_and_files_are_repeatable(cube, tmp_path, na
 def test_bad_requests_name_the_cure(curves, options, message):
     with pytest.raises(simstudy.InputError, match=message):
         simstudy.plot(curves, **options)
+
+
+def test_settings_are_named_in_words(make_cube):
+    figure = simstudy.plot(make_cube({"samples_per_class": [10, 20, 30]}), measures="error")
+    assert figure.axes[0].get_xlabel() == "Samples per class"

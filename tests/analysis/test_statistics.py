@@ -144,6 +144,11 @@ def test_rounding(mean, mcse, written):
     assert rounder(mean, mcse)(mean) == written
 
 
+def test_no_spread_is_written_as_a_plain_zero():
+    write = rounder(1 / 31, 4e-18)
+    assert [write(1 / 31), write(4e-18), write(100.0)] == ["0.0323", "0", "100"]
+
+
 @given(st.floats(-1e4, 1e4), st.floats(1e-6, 1e3))
 def test_rounding_loses_far_less_than_the_error_and_adds_no_digits(mean, mcse):
     write = rounder(mean, mcse)

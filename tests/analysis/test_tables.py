@@ -158,3 +158,8 @@ def test_latex_compiles_and_fits_the_page(make_cube, cube, curves, tmp_path):
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout
     assert "Overfull" not in run.stdout and "too large" not in run.stdout
+
+
+def test_the_text_says_what_each_measure_means_unless_they_were_named(cube):
+    assert re.search(r"(?m)^  te90 +the meaning of te90$", summary_text(cube))
+    assert "the meaning of" not in formats.text(build_table(cube, ["te90"]))

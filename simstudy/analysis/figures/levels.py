@@ -54,8 +54,21 @@ def level_labels(dimension: str, labels: Sequence[Label]) -> list[str]:
     return [shortened(design.level_text(dimension, label)) for label in labels]
 
 
+_DIMENSION_LABELS = {
+    "subset_size": "Genes",
+    "f": "Elimination policy f",
+    "snr": "Signal-to-noise ratio",
+    "C": "SVM cost C",
+    "c_grid": "Costs tried",
+    "resample": "Resampling",
+    "outliers": "Share of outliers",
+    "mislabelled": "Share mislabelled",
+}
+
+
 def dimension_label(dimension: str) -> str:
-    return {"subset_size": "Genes", "f": "Elimination policy f"}.get(dimension, dimension)
+    words = dimension.replace("_", " ").capitalize()
+    return _DIMENSION_LABELS.get(dimension, words)
 
 
 def label_y(axes: Axes, text: str) -> None:

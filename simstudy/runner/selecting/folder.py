@@ -12,7 +12,14 @@ from typing import TYPE_CHECKING
 
 from simstudy import cube as cubes
 from simstudy.errors import InputError
-from simstudy.files import check_writable, copy_aside, free_number, remove_partial, replacing
+from simstudy.files import (
+    OTHER_FORMATS,
+    check_writable,
+    copy_aside,
+    free_number,
+    remove_partial,
+    replacing,
+)
 from simstudy.runner import journal
 from simstudy.runner.output import Output
 from simstudy.wording import listed
@@ -35,6 +42,8 @@ class Folder:
         folder = Path(path).expanduser()
         if folder.is_file():
             raise InputError(f"{path} is a file, and `select` writes a folder. Name a folder.")
+        if folder.suffix.lower() in (".nc", *OTHER_FORMATS) and not folder.is_dir():
+            raise InputError(f"{path} names a file, and `select` writes a folder. Name a folder.")
         for name in FILES:
             check_writable(folder / name)
         return cls(folder, Output.checked(folder / CUBE))

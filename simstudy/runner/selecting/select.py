@@ -24,6 +24,7 @@ from simstudy.errors import InputError
 from simstudy.evaluation import protocols
 from simstudy.evaluation.cell import Cell
 from simstudy.runner.plan import make_plan
+from simstudy.runner.progress import drawing_interval
 from simstudy.runner.selecting.final import FinalFit
 from simstudy.runner.selecting.folder import Folder
 from simstudy.runner.selecting.model import Model
@@ -199,7 +200,15 @@ def _threads(jobs: int | None, progress: bool) -> Iterator[Callable[..., Iterato
 
     def each(what: str, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         results = pool.map(function, items)
-        yield from tqdm(results, what, len(items), leave=False, delay=2, disable=not progress)
+        yield from tqdm(
+            results,
+            what,
+            len(items),
+            leave=False,
+            delay=2,
+            mininterval=drawing_interval(),
+            disable=not progress,
+        )
 
     pool = ThreadPoolExecutor(min(jobs or usable_cores(), _MOST_THREADS))
     try:
