@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.plugins import estimators
+from simstudy.plugins.importing import in_snapshot
 from simstudy.plugins.objects import Frozen
 from simstudy.plugins.snapshot import Snapshot
 from simstudy.settings import Kind, NotAllowed, existing_file, plain
@@ -181,7 +182,7 @@ def _explained(error: BaseException) -> str:
         return f"{error.filename}, line {error.lineno}: {error.msg}"
     text = f"{type(error).__name__}: {' '.join(str(error).split())}".rstrip(".: ")
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if Snapshot.ran(frame):
+        if in_snapshot(frame):
             return f"{frame.f_code.co_filename}, line {line}: {text}"
     return text
 

@@ -1,41 +1,27 @@
-"""A copy of a module's source and of the local modules that it imports, and running that copy.
-
-The copy is imported under a private package of its own. So an edited file takes effect at the next
-sweep, two plug-ins can each have a `helpers.py`, and a worker needs none of the files.
-"""
+"""A copy of a module's source and of the local modules that it imports."""
 
 import ast
-import builtins
 import hashlib
-import importlib.abc
 import importlib.metadata
-import importlib.util
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from types import FrameType, ModuleType
-from typing import Any, Self
+from types import ModuleType
+from typing import Self
 
-_PREFIX = "_simstudy_plugin_"
-
-
-@dataclass(frozen=True)
-class _Module:
-    file: str | None  # None for a folder without an __init__.py
-    source: bytes
-    folders: list[str] | None  # where a package's modules are; None for a plain module
+from simstudy.plugins.importing import Module, import_copy
 
 
 @dataclass
 class Snapshot:
     """Local modules by name, and the versions of the installed libraries that they import."""
 
-    modules: dict[str, _Module] = field(default_factory=dict)
+    modules: dict[str, Module] = field(default_factory=dict)
     libraries: dict[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -68,7 +54,7 @@ class Snapshot:
         waiting = [name]
         if file is not None:
             folders = [str(file.parent)] if file.stem == "__init__" else None
-            self.modules[name] = _Module(str(file), file.read_bytes(), folders)
+            self.modules[name] = Module(str(file), file.read_bytes(), folders)
             waiting += _imports(name, self.modules[name])
         while waiting:
             parts = waiting.pop().split(".")
@@ -79,7 +65,7 @@ class Snapshot:
                     self.modules[dotted] = module
                     waiting += _imports(dotted, module)
 
-    def _find(self, name: str, folder: Path) -> _Module | None:
+    def _find(self, name: str, folder: Path) -> Module | None:
         """The local module of this name. For an installed one, its version is noted."""
         if parent := name.rpartition(".")[0]:
             # By its last part alone, or Python would want the parent imported under its own name.
@@ -95,7 +81,7 @@ class Snapshot:
             return None
         folders = spec.submodule_search_locations
         source = Path(spec.origin).read_bytes() if spec.origin else b""
-        return _Module(spec.origin, source, None if folders is None else list(folders))
+        return Module(spec.origin, source, None if folders is None else list(folders))
 
     @property
     def digest(self) -> str:
@@ -108,18 +94,7 @@ class Snapshot:
         if name.partition(".")[0] not in self.modules:
             return importlib.import_module(name)
         # The paths count here, since a module may read a file that lies beside it.
-        package = _PREFIX + hashlib.sha256(repr(self).encode()).hexdigest()[:16]
-        root = importlib.util.module_from_spec(ModuleSpec(package, None, is_package=True))
-        _FINDER.snapshots[package] = self
-        sys.modules.setdefault(package, root)
-        if _FINDER not in sys.meta_path:
-            sys.meta_path.insert(0, _FINDER)
-        return importlib.import_module(f"{package}.{name}")
-
-    @staticmethod
-    def ran(frame: FrameType) -> bool:
-        """Whether a frame of a traceback is in the code of some snapshot."""
-        return str(frame.f_globals.get("__name__")).startswith(_PREFIX)
+        return import_copy(name, self.modules, hashlib.sha256(repr(self).encode()).hexdigest()[:16])
 
 
 def is_local(module: str, file: str | None) -> bool:
@@ -172,7 +147,7 @@ def _place(spec: ModuleSpec) -> str | None:
     return next(iter(spec.submodule_search_locations or ()), None)
 
 
-def _imports(name: str, module: _Module) -> Iterator[str]:
+def _imports(name: str, module: Module) -> Iterator[str]:
     """Every name that a module's import statements may lead to, inside functions too."""
     if not (module.file or "").endswith(".py"):
         return
@@ -184,59 +159,3 @@ def _imports(name: str, module: _Module) -> Iterator[str]:
             base = package[: len(package) - node.level + 1] if node.level else []
             for alias in node.names:
                 yield ".".join(filter(None, [*base, node.module, alias.name]))
-
-
-class _Loader(importlib.abc.SourceLoader):
-    """Runs one module of a snapshot, with its local imports turned to the same snapshot."""
-
-    def __init__(self, package: str, snapshot: Snapshot, module: _Module) -> None:
-        self.package, self.snapshot, self.module = package, snapshot, module
-
-    def get_filename(self, fullname: str) -> str:
-        return self.module.file or "<folder>"
-
-    def get_data(self, path: str) -> bytes:
-        return self.module.source
-
-    def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
-        super().exec_module(module)
-
-    def _import(
-        self,
-        name: str,
-        globals: Any = None,
-        locals: Any = None,
-        fromlist: Sequence[str] = (),
-        level: int = 0,
-    ) -> ModuleType:
-        top = name.partition(".")[0]
-        if level or top in sys.stdlib_module_names or top not in self.snapshot.modules:
-            return builtins.__import__(name, globals, locals, fromlist, level)
-        module = builtins.__import__(f"{self.package}.{name}", globals, locals, fromlist)
-        return module if fromlist else sys.modules[f"{self.package}.{top}"]
-
-
-class _Finder(importlib.abc.MetaPathFinder):
-    def __init__(self) -> None:
-        self.snapshots: dict[str, Snapshot] = {}
-
-    def find_spec(self, fullname: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        package, _, name = fullname.partition(".")
-        snapshot = self.snapshots.get(package)
-        if snapshot is None and package.startswith(_PREFIX):
-            raise ImportError(
-                "a cache on disk was made by an older version of this plug-in or of its imports. "
-                "Remove cache=True from its numba functions, or delete that cache."
-            )
-        if snapshot is None or (module := snapshot.modules.get(name)) is None:
-            return None
-        if module.file and not module.file.endswith(".py"):  # compiled, so it runs from its file
-            return importlib.util.spec_from_file_location(fullname, module.file)
-        spec = ModuleSpec(fullname, _Loader(package, snapshot, module), origin=module.file)
-        spec.has_location = module.file is not None
-        spec.submodule_search_locations = module.folders
-        return spec
-
-
-_FINDER = _Finder()
