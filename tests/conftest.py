@@ -1,8 +1,11 @@
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from simstudy.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -22,3 +25,35 @@ def reference_data():
     if not REFERENCE_DATA.is_dir():
         pytest.skip("the reference data are absent: set SIMSTUDY_REFERENCE_DATA to their folder")
     return REFERENCE_DATA
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@dataclass
+class Ended:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def words(self):
+        """The output, whatever its line breaks."""
+        return " ".join(self.out.split())
+
+    @property
+    def tally(self):
+        return self.err.splitlines()[-1]
+
+
+@pytest.fixture
+def command(capsys):
+    """Run the command line in this process."""
+
+    def run(*words):
+        capsys.readouterr()
+        return Ended(main(words), *capsys.readouterr())
+
+    return run

@@ -28,11 +28,6 @@ selector = [{ use = "mine.py:rank", step = -1, share = 1.0 }, "f-ratio"]
 """
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.mark.filterwarnings("ignore:Glyph")
 def test_the_scenario_in_a_report_makes_the_same_cube(monkeypatch):
     bank = simstudy.generate(total_genes=12, true_genes=0)[0].T

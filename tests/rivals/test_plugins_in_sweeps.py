@@ -11,7 +11,6 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest
 
 import simstudy
-from simstudy.cli import main
 
 DATA = {"samples_per_class": [7, 5], "total_genes": 12, "true_genes": 3, "snr": 2}
 SOURCE = """
@@ -93,11 +92,10 @@ def assert_levels_agree(cube, dimension):
         xr.testing.assert_equal(*(cube.isel({dimension: at}, drop=True) for at in (0, level)))
 
 
-def command(capsys, study):
+def swept(command, study):
     Path("study.toml").write_text(tomli_w.dumps(study))
-    capsys.readouterr()
-    status = main(["sweep", "study.toml", "--jobs", "1", "--no-plot", "--quiet"])
-    return status, " ".join(capsys.readouterr().err.split())
+    ended = command("sweep", "study.toml", "--jobs", "1", "--no-plot", "--quiet")
+    return ended.status, " ".join(ended.err.split())
 
 
 @pytest.mark.parametrize(
@@ -218,7 +216,7 @@ RANKING = "but must give each whole number from 0 to 11 once"
     ],
 )
 def test_an_invalid_answer_fails_its_own_cell_and_says_what_was_expected(
-    capsys, setting, answer, message
+    command, setting, answer, message
 ):
     source = f"""
         import numpy as np
@@ -229,20 +227,20 @@ def test_an_invalid_answer_fails_its_own_cell_and_says_what_was_expected(
     """
     Path("bad.py").write_text(textwrap.dedent(source))
     usual = {"selector": "f-ratio", "size_rule": "smallest", "classifier": "lda"}[setting]
-    status, said = command(capsys, scenario({setting: ["bad.py:answer", usual]}))
+    status, said = swept(command, scenario({setting: ["bad.py:answer", usual]}))
     assert status == 1
     assert message in said
     assert said.endswith("3 computed, 0 reused, 3 failed")
 
 
-def test_a_mask_gives_no_error_curve(capsys):
+def test_a_mask_gives_no_error_curve(command):
     mask = {"use": "mine.py:top", "count": 2}
-    status, said = command(capsys, scenario(selector=mask, validation={"protocol": "error-curves"}))
+    status, said = swept(command, scenario(selector=mask, validation={"protocol": "error-curves"}))
     assert status == 1
     assert "a mask works only in nested-cv" in said
 
 
-def test_an_edit_or_a_new_keyword_recomputes_only_its_own_cells(capsys):
+def test_an_edit_or_a_new_keyword_recomputes_only_its_own_cells(command):
     def study(count):
         return scenario(
             {"selector": ["f-ratio", "outer.py:rank", {"use": "mine.py:top", "count": count}]}
@@ -250,9 +248,9 @@ def test_an_edit_or_a_new_keyword_recomputes_only_its_own_cells(capsys):
 
     Path("outer.py").write_text("import inner\ndef rank(X, y, rng): return inner.ORDER")
     Path("inner.py").write_text("ORDER = range(12)")
-    assert "9 computed" in command(capsys, study(2))[1]
-    assert "3 computed, 6 reused" in command(capsys, study(4))[1]
+    assert "9 computed" in swept(command, study(2))[1]
+    assert "3 computed, 6 reused" in swept(command, study(4))[1]
     Path("inner.py").write_text("ORDER = range(11, -1, -1)")
-    assert "3 computed, 6 reused" in command(capsys, study(4))[1]
+    assert "3 computed, 6 reused" in swept(command, study(4))[1]
     counts = simstudy.load("results/study.nc")["selection_count"].sel(selector="outer.py:rank")
     assert (counts.isel(gene=11) == 3).all()

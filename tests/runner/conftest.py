@@ -1,37 +1,10 @@
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
 import simstudy
-from simstudy.cli import main
 from simstudy.evaluation import protocols
 from tests.runner.helpers import TINY, write_scenario
-
-
-@dataclass
-class Ended:
-    status: int
-    out: str
-    err: str
-
-    @property
-    def tally(self):
-        return self.err.splitlines()[-1]
-
-
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def command(capsys):
-    def run(*words):
-        capsys.readouterr()
-        return Ended(main(words), *capsys.readouterr())
-
-    return run
 
 
 @pytest.fixture

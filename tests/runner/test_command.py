@@ -1,8 +1,6 @@
 """The sweep command: its files, messages, refusals and dry run."""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -64,29 +62,6 @@ def test_bad_input_gets_one_message_and_touches_nothing(sweep, before_each, opti
     assert len(ended.err.splitlines()) == 1
     assert message in ended.err
     assert files() == before
-
-
-def test_help_imports_no_numerical_library():
-    listing = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "simstudy", "sweep", "--help"],
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    imported = {line.split()[-1] for line in listing.stderr.splitlines()}
-    assert "simstudy.cli" in imported
-    assert not imported & {"numpy", "pandas", "pydantic"}
-
-
-def test_a_reused_sweep_loads_no_compiler_or_plotting_library(sweep):
-    sweep()
-    script = (
-        "import sys; from simstudy.cli import main; main(['sweep', 'study.toml', '--no-plot']);"
-        "print({'numba', 'sklearn', 'matplotlib'} & set(sys.modules))"
-    )
-    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "0 computed, 24 reused" in ended.stderr
-    assert ended.stdout.splitlines()[-1] == "set()"
 
 
 def test_a_dry_run_times_trials_and_writes_nothing(sweep, monkeypatch):

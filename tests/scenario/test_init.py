@@ -15,11 +15,6 @@ from simstudy.scenario.shipped import shipped_scenarios
 PAGE = Path(__file__).parents[2] / "docs" / "scenarios.md"
 
 
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def test_the_bare_command_writes_a_scenario_that_resamples_by_genes(capsys):
     assert main(["init"]) == 0
     assert "simstudy sweep scenario.toml" in capsys.readouterr().out

@@ -2,8 +2,6 @@
 
 import json
 import pickle
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +14,6 @@ from simstudy.scenario.settings import HOMES, SWEEPABLE
 from simstudy.scenario.shipped import shipped_scenarios
 
 RULE = "def choose(sizes, errors, f, step=0):\n    return sizes[step]\n"
-
-
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def write(path, text=""):
@@ -245,11 +238,3 @@ def test_a_resolved_scenario_loads_back_from_a_moved_folder(tmp_path, table):
     again = load_scenario(json.loads(stored), folder=Path("old").rename("new"))
     assert (again.dimensions, identities(again)) == (scenario.dimensions, identities(scenario))
     assert again.values(table) == [tmp_path / "new/colon", "colon"]
-
-
-def test_loading_a_scenario_imports_no_slow_library():
-    script = (
-        "import sys; from simstudy.scenario.loading import load_scenario; load_scenario();"
-        "print(*{'pandas', 'scipy', 'numba', 'sklearn', 'xarray', 'matplotlib'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""

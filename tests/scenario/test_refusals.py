@@ -13,11 +13,6 @@ from simstudy.scenario.loading import load_scenario
 from simstudy.scenario.settings import HOMES
 
 
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def refusal(*arguments):
     with pytest.raises(InputError) as caught:
         load_sources(load_scenario(*arguments))

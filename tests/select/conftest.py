@@ -1,16 +1,8 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import simstudy
-from simstudy.cli import main
-
-
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="session")
@@ -32,16 +24,5 @@ def cohort():
 def select():
     def run(*data, **options):
         return simstudy.select(*data, **{"repeats": 2, "jobs": 1, "progress": False} | options)
-
-    return run
-
-
-@pytest.fixture
-def command(capsys):
-    def run(*words):
-        capsys.readouterr()
-        status = main(words)
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=status, out=out, err=err, words=" ".join(out.split()))
 
     return run
