@@ -23,7 +23,13 @@ def select(estimator: Any, X: Any, y: Any, rng: Any, /, **keywords: Any) -> Any:
     model = unfitted(estimator, **keywords)
     model.fit(scaled, y)
     if hasattr(model, "steps"):
-        model = model[-1]
+        *earlier, model = (step for _, step in model.steps)
+        for step in filter(lambda step: hasattr(step, "get_feature_names_out"), earlier):
+            if list(step.get_feature_names_out()) != [f"x{n}" for n in range(X.shape[1])]:
+                raise TypeError(
+                    f"{type(step).__name__} changes the columns, so the last step of the pipeline "
+                    "ranks something other than the genes. Write the selector as a function."
+                )
 
     if hasattr(model, "order_"):
         return model.order_

@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
@@ -283,3 +284,9 @@ def test_the_global_generators_are_seeded_for_a_result_and_then_restored():
     with seeded_globals(np.random.default_rng(7)):
         assert result(1) == result(1) != result(2)
         assert draws() == result(7)
+
+
+def test_a_pipeline_that_ranks_components_is_not_taken_to_rank_genes():
+    X, y = np.random.default_rng(0).normal(size=(20, 5)), np.arange(20) % 2
+    with pytest.raises(TypeError, match="PCA changes the columns"):
+        load_plugin("selector", make_pipeline(PCA(), LogisticRegression()))(X, y, None)
