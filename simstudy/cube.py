@@ -33,15 +33,11 @@ class Failure:
     traceback: str
 
 
-def load(path: str | os.PathLike[str], per_gene: bool = True) -> xr.Dataset:
-    """Read a cube into memory and close its file.
-
-    With `per_gene=False` the variables along `gene`, by far the largest, are not read.
-    """
+def load(path: str | os.PathLike[str]) -> xr.Dataset:
+    """Read a cube into memory and close its file."""
     with opened(path) as cube:
-        wanted = cube if per_gene else cube.drop_dims("gene", errors="ignore")
         # A stale encoding would cut longer labels short when the caller saves an edited cube.
-        return wanted.load().drop_encoding()
+        return cube.load().drop_encoding()
 
 
 def opened(path: str | os.PathLike[str]) -> xr.Dataset:

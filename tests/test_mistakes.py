@@ -11,11 +11,6 @@ from simstudy.cli import main
 from simstudy.wording import nearest
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture
 def typed(capsys):
     """The exit status of a command, and all that it printed."""

@@ -38,4 +38,4 @@ def _may_be_genes(values: Floats, y: Ints, suspects: int) -> bool:
         return False
     # The best odds of a fit: for a gene of two values, to single out the smallest class.
     chance = 2 / math.comb(len(y), min(sizes))
-    return like_codes * chance > _UNLIKELY or 2 * like_codes > np.count_nonzero(distinct > 1)
+    return like_codes * chance > _UNLIKELY or 2 * like_codes > int((distinct > 1).sum())

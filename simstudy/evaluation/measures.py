@@ -51,7 +51,7 @@ def _balanced_error(found: Outcome) -> float:
 
 
 def _null_share(found: Outcome, chosen: Bools) -> float:
-    return _share(np.count_nonzero(chosen & ~found.is_true), chosen.sum())
+    return _share((chosen & ~found.is_true).sum(), chosen.sum())
 
 
 def _list_fdr(found: Outcome) -> float:
@@ -103,7 +103,7 @@ MEASURES = {
         needs_truth=True,
     ),
     "true_error": Measure(
-        "mean error of the outer folds' classifiers on fresh samples",
+        "error on fresh samples, averaged over the outer folds",
         lambda found: found.true_errors.mean(),
         needs_truth=True,
     ),

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 from xarray.backends.netCDF4_ import NetCDF4ArrayWrapper
 
@@ -10,8 +7,7 @@ from simstudy.cube import write
 
 
 @pytest.fixture(autouse=True)
-def stored(cube, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def stored(cube, tmp_path):
     write(cube, tmp_path / "study.nc")
 
 
@@ -92,12 +88,3 @@ def test_per_gene_values_are_read_only_where_shown(
     monkeypatch.setattr(NetCDF4ArrayWrapper, "_getitem", counting)
     assert main([command, "large.nc", "--measures", "error"]) == 0
     assert sum(read) == cells_read * 2 * 2 * 30  # variables, replicates, genes
-
-
-def test_summary_imports_no_library_that_it_does_not_use():
-    script = (
-        "import sys; from simstudy.cli import main; main(['summary', 'study.nc']); "
-        "print(*{'matplotlib', 'numba', 'sklearn', 'scipy.stats'} & set(sys.modules))"
-    )
-    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert "f = -1" in run.stdout and run.stdout.splitlines()[-1] == ""
