@@ -2,4 +2,4 @@
 
 
 class InputError(ValueError):
-    """Bad input. The message names the file, the setting or cell, and the cure."""
+    """Bad input. The message says where it lies, and how to put it right."""

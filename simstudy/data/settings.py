@@ -124,7 +124,7 @@ class DataSettings(Settings):
         "the bank's correlations.",
     )
     outliers: Annotated[float, SHARE] = Field(
-        default=0.0, description="The chance that a value moves 5 SDs up or down."
+        default=0.0, description="Each value's probability of being off by ±5 SDs."
     )
     mislabelled: Annotated[float, SHARE] = Field(
         default=0.0, description="The share of each class that is given the other class's label."

@@ -65,7 +65,7 @@ ESTIMATORS = {
         "genes ranked once on all training samples, then leave-one-out", _internal_cv, biased=True
     ),
     "fixed-prefilter-cv": Estimator(
-        "the prefilter applied once on all training samples, the rest in each fold",
+        "genes prefiltered once, before the folds are made, and ranked in each fold",
         lambda trial: trial.cross_validate(np.sort(trial.ranking)),
         biased=True,
     ),

@@ -42,7 +42,7 @@ class StudySettings(Settings):
         default=100, description="How many times each cell is run, each time with new draws."
     )
     per_gene: Annotated[bool, FLAG] = Field(
-        default=True, description="Whether the cube holds the per-gene variables."
+        default=True, description="False leaves the variables along gene out of the cube."
     )
     target_mcse: Annotated[dict[str, float] | None, optional(_TARGETS)] = Field(
         default=None,

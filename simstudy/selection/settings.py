@@ -62,7 +62,7 @@ class SelectionSettings(Settings):
         "fifth, and 0 goes down to the next power of two.",
     )
     C: Annotated[float, _COST] = Field(
-        default=1.0, description="The SVM's cost while genes are ranked and counted."
+        default=1.0, description="The cost of the SVMs that rank genes and choose the size."
     )
     c_grid: Annotated[tuple[float, ...], several(_COST, f"a list, each {_COST.allowed}")] = Field(
         default=tuple(2.0**power for power in range(-5, 6)),
@@ -76,7 +76,7 @@ class SelectionSettings(Settings):
         Field(
             default=None,
             examples=[100],
-            description="Keep this many genes, by F ratio, before the selector, inside every fit.",
+            description="Each fit shows its selector only this many genes: those of highest F.",
         )
     )
     classifier: Annotated[str | Plugin, either(choice(CLASSIFIERS), plugin_kind("classifier"))] = (

@@ -1,4 +1,4 @@
-"""Bad input gets one message, which names the file, the setting or cell, and the cure."""
+"""Bad input gets one message, which says where the fault lies and how to mend it."""
 
 from pathlib import Path
 
