@@ -197,3 +197,8 @@ def test_bad_requests_name_the_cure(curves, options, message):
 def test_settings_are_named_in_words(make_cube):
     figure = simstudy.plot(make_cube({"samples_per_class": [10, 20, 30]}), measures="error")
     assert figure.axes[0].get_xlabel() == "Samples per class"
+
+
+def test_a_few_methods_are_lines_along_a_scale(make_cube):
+    cube = make_cube({"selector": ["svm-rfe", "lasso", "f-ratio", "random"], "folds": [2, 3, 4]})
+    assert simstudy.plot(cube, measures="error").axes[0].get_xlabel() == "Folds"

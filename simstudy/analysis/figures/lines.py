@@ -11,11 +11,12 @@ from matplotlib.lines import Line2D
 
 from simstudy.analysis import design
 from simstudy.analysis.figures import levels, panels
-from simstudy.analysis.figures.canvas import GREY, MARKERS, Canvas, series_style
+from simstudy.analysis.figures.canvas import COLOURS, GREY, MARKERS, Canvas, series_style
 from simstudy.analysis.figures.panels import Request
 from simstudy.arrays import Floats
 from simstudy.errors import InputError
 
+METHODS = ("selector", "classifier")
 MOST_CATEGORIES = 24
 MOST_BARS = 16  # a line through more points gets a band, and a marker only now and then
 
@@ -72,6 +73,11 @@ def _roles(request: Request, found: xr.Dataset) -> tuple[str, str]:
     if request.x and request.x == request.hue:
         raise InputError(f"{request.x} cannot be both x and hue. Choose another for one of them.")
     free = panels.by_level_count(found, taken=(request.x, request.hue))
+    # Methods are easier to compare as lines along a scale than as a row of slanted names.
+    if len(free) > 1 and free[0] in METHODS and found.sizes[free[0]] <= len(COLOURS):
+        second = free[1]
+        if found.sizes[second] > 2 and levels.is_ordered(request.cube, second):
+            free[:2] = second, free[0]
     free.sort(key=lambda dim: dim != "subset_size")
     x = request.x or (free.pop(0) if free else "")
     free.sort(key=lambda dim: (found.sizes[dim] == 1, dim != "estimator"))
