@@ -10,6 +10,7 @@ import xarray as xr
 
 import simstudy
 from simstudy.cli import main
+from tests.pages import follow
 
 SCENARIO = r"""
 title = "Quotes \" and \\ and 🧬 </pre>"
@@ -53,10 +54,7 @@ def test_the_scenario_in_a_report_makes_the_same_cube(monkeypatch):
 
 
 def test_the_manuals_examples_run():
-    page = (Path(__file__).parents[2] / "docs" / "analysis.md").read_text(encoding="utf-8")
     simstudy.sweep("tapia", out="results/tapia.nc", jobs=1, replicates=2)
-    commands = re.findall(r"(?m)^simstudy (.*)", page)
-    assert commands and all(main(shlex.split(command)) == 0 for command in commands)
-    exec(re.search(r"(?s)```python\n(.*?)```", page)[1], {})
+    follow("docs/analysis.md")
     assert Path("optimism.pdf").exists() and Path("results/tapia-heatmap.png").exists()
     assert "synthetic-self-self is synthetic" in Path("tapia.html").read_text(encoding="utf-8")

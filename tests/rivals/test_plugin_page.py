@@ -1,34 +1,14 @@
 """docs/plugins.md, followed from top to bottom in an empty folder."""
 
-import re
-import shlex
 from pathlib import Path
 
 import simstudy
 from simstudy.cli import main
-
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "plugins.md"
-
-
-def follow(page):
-    """Save each block that opens with a file's name, and run the others."""
-    names = {}
-    for language, block in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page):
-        if file := re.match(r"# (\w+\.\w+)\n", block):
-            Path(file[1]).write_text(block, encoding="utf-8")
-        elif language == "python":
-            exec(block, names)
-        else:
-            for line in block.splitlines():
-                program, *words = shlex.split(line)
-                assert program == "simstudy"
-                quick = ["--jobs", "1", "--no-plot"] if words[0] == "sweep" else []
-                assert main([*words, *quick]) == 0, line
-    return names
+from tests.pages import follow
 
 
 def test_the_page_does_what_it_says(capsys):
-    names = follow(PAGE.read_text(encoding="utf-8"))
+    names = follow("docs/plugins.md")
 
     gains = simstudy.contrast(simstudy.load("results/mine.nc"), selector="random")
     gains = gains[gains["selector"] == "medians"].set_index("measure")

@@ -1,6 +1,5 @@
 import csv
 import re
-import shlex
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +7,7 @@ import pytest
 
 import simstudy
 from simstudy.evaluation import protocols
+from tests.pages import follow
 
 FILES = {"cube.nc", "genes.csv", "figure.png", "report.html"}
 OUT = Path("results/liver")
@@ -143,18 +143,6 @@ def test_a_geo_series_matrix(command, reference_data):
     assert len(pd.read_csv("results/GSE14520-GPL571_series_matrix/genes.csv")) == 22268
 
 
-def test_the_manuals_examples_run(command):
-    page = (Path(__file__).parents[2] / "docs" / "own-data.md").read_text(encoding="utf-8")
-    names, printed = {}, None
-    for language, block in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
-        if language == "python":
-            exec(block, names)
-        elif language == "sh":
-            for line in block.splitlines():
-                printed = command(*shlex.split(line)[1:])
-                assert printed.status == 0, line
-        else:  # the digits depend on numpy's version
-            assert re.sub(r"[\d.]+", "0", " ".join(block.split())) in re.sub(
-                r"[\d.]+", "0", printed.words
-            )
+def test_the_manuals_examples_run():
+    names = follow("docs/own-data.md")
     assert len(names["predicted"]) == 20
