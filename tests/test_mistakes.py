@@ -46,6 +46,7 @@ def test_the_bare_program_lists_its_commands_and_knows_its_version(typed):
         ("select table.csv", "Give --labels"),
         ("select table.csv --labels labels.csv --label-column kind", "Set --label-column"),
         ("select table.csv --labels labels.csv", "(4 ill, 1 rare, 4 well)"),
+        ("select table.csv --labels state", "A column is named by --label-column"),
         ("summary study", "Did you mean results/study.nc?"),
         ("plot results/study", "Did you mean results/study.nc?"),
         ("report results/table", "Did you mean results/table/cube.nc?"),

@@ -66,7 +66,12 @@ def _table(names: Collection[str] = (), lists: bool = False) -> Kind:
         if isinstance(value, str) and value in names:
             return value
         if isinstance(value, str | os.PathLike):
-            return existing_file(value, folder, f"Give {allowed}.{nearest(str(value), names)}")
+            # Only labels can be a list, and a bare word there is most likely a column.
+            is_word = lists and not Path(value).suffix
+            hint = (
+                " A column is named by `label_column`." if is_word else nearest(str(value), names)
+            )
+            return existing_file(value, folder, f"Give {allowed}.{hint}")
         # A list of names is a sweep in the wrong place, but a list of labels is data.
         if isinstance(value, list | tuple) and not lists:
             raise NotAllowed

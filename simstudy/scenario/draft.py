@@ -178,6 +178,12 @@ def _parse(text: str, origin: str) -> dict[str, Any]:
             cure = "Give each key and each [table] once."
         elif quoted != line:
             cure = "Retype that line: it holds an invisible character, such as a no-break space."
+        elif line.count("{") > line.count("}"):
+            cure = "Keep a { table } on one line, or give it a heading such as [sweep.snr]."
+        elif re.search(r"=\s*(True|False|TRUE|FALSE)\b", line):
+            cure = "Write true and false in lower case."
+        elif re.search(r"=\s*c?\(", line):
+            cure = "Write a list in square brackets, as in [0.5, 1]."
         elif "\\" in line:
             cure = "Write paths with / in place of \\."
         else:

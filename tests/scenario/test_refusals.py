@@ -22,6 +22,9 @@ def refusal(*arguments):
 
 MANY = list(range(100, 400))
 BAD_FILES = {
+    "[sweep]\nsnr = { low = 1,\n high = 2 }": ["line 2", "on one line"],
+    "per_gene = FALSE": ["lower case"],
+    "[data]\nsnr = c(1, 2)": ["square brackets"],
     "replicats = 3": ['"replicats"', 'Did you mean "replicates"?'],
     "[data]\ntrue_gene = 3": ['Did you mean "true_genes"?'],
     "[selection]\nc = 3": ['Did you mean "C"?'],

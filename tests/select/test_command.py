@@ -146,3 +146,23 @@ def test_a_geo_series_matrix(command, reference_data):
 def test_the_manuals_examples_run():
     names = follow("docs/own-data.md")
     assert len(names["predicted"]) == 20
+
+
+def test_numbered_classes_are_not_taken_for_counts_and_weights_line_up(select, cohort):
+    X, y = cohort()
+    printed = str(select(X, (y == "ill").astype(int), size_rule=10))
+    assert '(12 "0", 12 "1")' in printed and 'points to "1".' in " ".join(printed.split())
+    rows = re.findall(r"(?m)^GENE.*", printed)
+    assert len(rows) == 10 and len({(row.index("."), len(row)) for row in rows}) == 1
+
+
+def test_a_log_file_gets_few_drawings_of_the_bars(liver, monkeypatch):
+    intervals = []
+
+    def bar(items, *_, mininterval=0.1, **__):
+        intervals.append(mininterval)
+        return items
+
+    monkeypatch.setattr("simstudy.runner.selecting.select.tqdm", bar)
+    assert liver().status == 0
+    assert set(intervals) == {10}
