@@ -68,8 +68,10 @@ def run(args: argparse.Namespace) -> int:
         check_writable(output.figure)
     plan = make_plan(scenario, load_sources(scenario))
     if args.dry_run:
+        from simstudy.runner.estimate import dry_run
+
         print(plan_text(plan), flush=True)
-        print(_dry_run(plan, output, args))
+        print(dry_run(plan, output, args.fresh, 1 if args.scheduler else args.jobs))
         return 0
 
     log.info("%s", plan_text(plan))
@@ -119,50 +121,3 @@ def _report_interruption(ended: Run, plan: Plan, output: Output, fresh: bool) ->
     if any(plan.keys):
         again = "the command without --fresh" if fresh else "the same command"
         log.info("Run %s to go on from the results in %s.", again, output.journal)
-
-
-def _dry_run(plan: Plan, output: Output, args: argparse.Namespace) -> str:
-    from tqdm import tqdm
-
-    from simstudy.runner.estimate import LONGEST_WAIT, estimate
-    from simstudy.runner.workers import worker_count
-    from simstudy.wording import counted
-
-    found = estimate(plan, output, args.fresh)
-    bounded = bool(plan.scenario.target_mcse and found.compute)
-    workers = 1 if args.scheduler else worker_count(args.jobs, found.compute)
-    if not found.compute:
-        time = "nothing to compute"
-    elif found.seconds is None:
-        why = (
-            "no trial succeeded"
-            if found.failed_trials
-            else f"a result takes over {LONGEST_WAIT:g} s"
-        )
-        time = f"unknown, since {why}"
-    else:
-        time = (
-            f"{'at most' if bounded else 'about'} {_duration(found.seconds / workers)} "
-            f"with {counted(workers, 'worker')} on this machine"
-        )
-        if found.untimed_cells:
-            time += f", taking {counted(found.untimed_cells, 'untimed cell')} to be average"
-    if found.failed_trials:
-        log.warning("A trial result failed in %s.", counted(found.failed_trials, "cell"))
-    size = tqdm.format_sizeof(found.cube_bytes, "B")
-    return (
-        f"Results: {'up to ' * bounded}{found.compute} to compute, {found.reuse} to reuse\n"
-        f"Time:    {time}\n"
-        f"Cube:    {output.cube}, {size} before compression"
-    )
-
-
-def _duration(seconds: float) -> str:
-    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * length:
-            return (
-                f"{seconds / length:.0f} {unit}"
-                if seconds >= 10 * length
-                else f"{seconds / length:.1f} {unit}"
-            )
-    return f"{max(seconds, 1):.0f} s"

@@ -1,10 +1,12 @@
 """A dry run: what a sweep would do and cost. It writes nothing."""
 
+import logging
 import time
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
+from tqdm import tqdm
 
 from simstudy.cube import DONE
 from simstudy.runner import journal as journals
@@ -15,7 +17,10 @@ from simstudy.runner.precision import Rounds
 from simstudy.runner.results import Results
 from simstudy.runner.schedule import Costs
 from simstudy.runner.tasks import Answer, Task, unpack
-from simstudy.runner.workers import LocalWorkers
+from simstudy.runner.workers import LocalWorkers, worker_count
+from simstudy.wording import counted
+
+log = logging.getLogger("simstudy")
 
 # Trials stop after the first of these, or after the second if none has ended by then.
 TRIAL_SECONDS, LONGEST_WAIT = 3.0, 15.0
@@ -91,3 +96,45 @@ def _time_trials(plan: Plan, cells: list[int], costs: Costs) -> int:
     for index, seconds in timings.items():
         costs.observe(index, np.median(seconds, keepdims=True))  # the first may include imports
     return len(failed)
+
+
+def dry_run(plan: Plan, output: Output, fresh: bool, jobs: int | None) -> str:
+    """The estimate in words."""
+    found = estimate(plan, output, fresh)
+    bounded = bool(plan.scenario.target_mcse and found.compute)
+    workers = worker_count(jobs, found.compute)
+    if not found.compute:
+        duration = "nothing to compute"
+    elif found.seconds is None:
+        why = (
+            "no trial succeeded"
+            if found.failed_trials
+            else f"a result takes over {LONGEST_WAIT:g} s"
+        )
+        duration = f"unknown, since {why}"
+    else:
+        duration = (
+            f"{'at most' if bounded else 'about'} {_duration(found.seconds / workers)} "
+            f"with {counted(workers, 'worker')} on this machine"
+        )
+        if found.untimed_cells:
+            duration += f", taking {counted(found.untimed_cells, 'untimed cell')} to be average"
+    if found.failed_trials:
+        log.warning("A trial result failed in %s.", counted(found.failed_trials, "cell"))
+    size = tqdm.format_sizeof(found.cube_bytes, "B")
+    return (
+        f"Results: {'up to ' * bounded}{found.compute} to compute, {found.reuse} to reuse\n"
+        f"Time:    {duration}\n"
+        f"Cube:    {output.cube}, {size} before compression"
+    )
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return (
+                f"{seconds / length:.0f} {unit}"
+                if seconds >= 10 * length
+                else f"{seconds / length:.1f} {unit}"
+            )
+    return f"{max(seconds, 1):.0f} s"

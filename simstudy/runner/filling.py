@@ -66,9 +66,8 @@ class Filling:
     def _plan_round(self, replicates: range) -> None:
         if self._journal and not self._fresh:
             restore(self._results, self._journal, replicates, self._costs)
-            self._left -= (self._results.status[:, replicates.start : replicates.stop] == DONE).sum(
-                1
-            )
+            status = self._results.status[:, replicates.start : replicates.stop]
+            self._left -= (status == DONE).sum(axis=1)
         for index in range(len(self._left)):
             self._schedule.add(index, self._results.missing(index, replicates))
 
