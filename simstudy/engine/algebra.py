@@ -4,13 +4,11 @@ A length is rounded up to whole lanes. Sums are taken in a fixed order, so equal
 bits, and no result depends on a BLAS library or its threads.
 """
 
-from typing import Any
-
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.compiling import allocating, inlined, kernel
-from simstudy.engine.lanes import LANES, MANY_REGISTERS, load, multiply_add, splat, store, total
+from simstudy.engine.lanes import LANES, load, multiply_add, splat, store, total
 
 # So many genes' rows stay in the processor's cache while their products are summed.
 _BLOCK = 96
@@ -140,33 +138,19 @@ def add_products(gram: Floats, sign: float, matrix: Floats, genes: Ints) -> None
     for start in range(0, len(genes), _BLOCK):
         block = genes[start : start + _BLOCK]
         for j in range(0, width, LANES):
-            # A tile is summed in registers. Those below the diagonal are copied afterwards.
-            for i in range(0, min(height, j + LANES), 8 if MANY_REGISTERS else 4):
-                a = b = c = d = e = f = g = h = splat(0.0)
+            # A tile of 4 × 8 is summed in registers. Those below the diagonal are copied later.
+            for i in range(0, min(height, j + LANES), 4):
+                a = b = c = d = splat(0.0)
                 for gene in block:
                     x, columns = matrix[gene], load(matrix, (gene, j))
                     a = multiply_add(splat(x[i]), columns, a)
                     b = multiply_add(splat(x[i + 1]), columns, b)
                     c = multiply_add(splat(x[i + 2]), columns, c)
                     d = multiply_add(splat(x[i + 3]), columns, d)
-                    if MANY_REGISTERS:
-                        e = multiply_add(splat(x[i + 4]), columns, e)
-                        f = multiply_add(splat(x[i + 5]), columns, f)
-                        g = multiply_add(splat(x[i + 6]), columns, g)
-                        h = multiply_add(splat(x[i + 7]), columns, h)
-                _add_four_rows(gram, i, j, signs, a, b, c, d)
-                if MANY_REGISTERS:
-                    _add_four_rows(gram, i + 4, j, signs, e, f, g, h)
+                store(gram, (i, j), multiply_add(signs, a, load(gram, (i, j))))
+                store(gram, (i + 1, j), multiply_add(signs, b, load(gram, (i + 1, j))))
+                store(gram, (i + 2, j), multiply_add(signs, c, load(gram, (i + 2, j))))
+                store(gram, (i + 3, j), multiply_add(signs, d, load(gram, (i + 3, j))))
     for i in range(LANES, height):
         for j in range(i // LANES * LANES):
             gram[i, j] = gram[j, i]
-
-
-@inlined
-def _add_four_rows(
-    gram: Floats, i: int, j: int, signs: Any, a: Any, b: Any, c: Any, d: Any
-) -> None:
-    store(gram, (i, j), multiply_add(signs, a, load(gram, (i, j))))
-    store(gram, (i + 1, j), multiply_add(signs, b, load(gram, (i + 1, j))))
-    store(gram, (i + 2, j), multiply_add(signs, c, load(gram, (i + 2, j))))
-    store(gram, (i + 3, j), multiply_add(signs, d, load(gram, (i + 3, j))))

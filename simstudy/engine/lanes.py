@@ -7,15 +7,12 @@ and leftovers; rows padded to whole lanes have neither.
 import operator
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
-# With AVX-512 there are 32 registers of eight floats; AVX2 has room for a quarter of that.
-MANY_REGISTERS = bool(binding.get_host_cpu_features().get("avx512f"))
-
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
