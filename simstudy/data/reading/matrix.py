@@ -69,7 +69,7 @@ def text_frame(columns: Iterable[tuple[str, Sequence[str]]], index: pd.Index) ->
 
 def _names(given: Sequence[str] | None, count: int, prefix: str) -> pd.Index:
     names = [""] * count if given is None else given
-    return pd.Index([name or f"{prefix}{n}" for n, name in enumerate(names, 1)], dtype=object)
+    return pd.Index([name or f"{prefix}{n}" for n, name in enumerate(names, 1)], dtype=str)
 
 
 def check_size(where: str, rows: int, columns: int, orientation: str = AUTO) -> None:
