@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import mmap
 import os
 from collections import defaultdict
 from collections.abc import Iterable
@@ -50,10 +51,16 @@ def opened(path: str | os.PathLike[str]) -> xr.Dataset:
         problem = " is a folder" if file.is_dir() else ": no such file"
         raise InputError(f"{path}{problem}. {cure}{hint}")
 
+    import netCDF4
     import xarray as xr
 
     try:
-        cube = xr.open_dataset(file, engine="netcdf4")
+        # Not by its path: if a notebook has that open, xarray shares its handle, even after a sweep
+        # has replaced the file. Nor by a second handle, whose closing can crash netCDF.
+        with file.open("rb") as stream:
+            mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        store = xr.backends.NetCDF4DataStore(netCDF4.Dataset("cube", memory=mapped))
+        cube = xr.open_dataset(store)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{path} cannot be read as a cube ({reason}). {cure}") from error
@@ -82,10 +89,14 @@ def write(cube: xr.Dataset, path: Path) -> None:
         for name, variable in cube.data_vars.items()
         if variable.size > 1000 and variable.dtype.kind in "iuf"
     }
+    # With netCDF's own strings, a notebook crashes when it opens the file for the third time.
+    characters = {
+        name: {"dtype": "S1"} for name, text in cube.variables.items() if text.dtype.kind in "OU"
+    }
     usual = netCDF4.get_chunk_cache()
     netCDF4.set_chunk_cache(8 * _CHUNK_VALUES)  # by default, it holds 64 MB of each variable
     try:
-        cube.to_netcdf(path, engine="netcdf4", encoding=compressed)
+        cube.to_netcdf(path, engine="netcdf4", encoding={**compressed, **characters})
     except RuntimeError as error:  # how netCDF reports a full disk
         raise OSError(f"{error}; the disk may be full") from error
     finally:

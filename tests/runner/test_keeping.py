@@ -1,5 +1,7 @@
 """A sweep never destroys results."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -137,3 +139,21 @@ def test_a_link_is_written_through_and_shares_the_journal(sweep):
     assert "4 computed, 24 reused" in sweep("--out", "link.nc", "--replicates", "7").tally
     assert Path("link.nc").is_symlink()
     assert simstudy.load(CUBE).sizes["replicate"] == 7
+
+
+def test_what_is_kept_is_judged_by_the_file_and_not_by_a_notebooks_older_cube(sweep):
+    sweep("--replicates", "2")
+    with xr.open_dataset(CUBE):
+        sweep("--replicates", "4")
+        sweep("--replicates", "3")
+    assert simstudy.load("results/study.1.nc").sizes["replicate"] == 4
+
+
+@pytest.mark.parametrize("again", ["simstudy.load", "xarray.load_dataset"])
+def test_loading_a_cube_that_a_notebook_has_open_does_not_crash_it(sweep, again):
+    sweep()
+    notebook = (
+        f"import simstudy, xarray; held = xarray.open_dataset('{CUBE}')\n"
+        f"for _ in range(3): assert {again}('{CUBE}')['error'].equals(held['error'])"
+    )
+    subprocess.run([sys.executable, "-c", notebook], check=True, timeout=100)
