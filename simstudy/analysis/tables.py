@@ -17,6 +17,7 @@ from simstudy.arrays import Bools, Ints
 
 # A ladder with more sizes than this is shown at about the powers of two.
 MOST_SIZES = 30
+MOST_COLUMNS = 5
 
 
 def summary_text(cube: xr.Dataset) -> str:
@@ -61,6 +62,8 @@ def _axes(found: xr.Dataset, across: str) -> tuple[list[str], str, str]:
     dims = [str(dim) for dim in found["n"].dims if dim != "measure"]
     if "subset_size" in dims:
         dims.remove(row := "subset_size")
+    elif len(dims) > 1 and across not in dims and found.sizes[dims[-1]] > MOST_COLUMNS:
+        row = dims.pop()  # so many columns would wrap, and part the levels to be compared
     elif found.sizes["measure"] == 1 and len(dims) > 1:
         dims.remove(row := [dim for dim in dims if dim != across][0 if across in dims else -2])
     else:

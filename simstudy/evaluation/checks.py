@@ -77,7 +77,7 @@ def _check_splits(
             units = parts.train if design.groups is None else design.groups[parts.train]
             labels = design.y[parts.train]
             fewest, label = min((len(set(units[labels == label])), label) for label in set(y))
-            drop = ", or leave that class out with classes" * (len(classes) > 2)
+            drop = ", or leave that class out with `classes`" * (len(classes) > 2)
             raise InputError(
                 f"the smallest class has too few {unit} ({fewest}) for these splits: some training "
                 f"set would lack {shown(classes[label])}. Use more {unit}{drop}"

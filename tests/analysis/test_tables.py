@@ -163,3 +163,11 @@ def test_latex_compiles_and_fits_the_page(make_cube, cube, curves, tmp_path):
 def test_the_text_says_what_each_measure_means_unless_they_were_named(cube):
     assert re.search(r"(?m)^  te90 +the meaning of te90$", summary_text(cube))
     assert "the meaning of" not in formats.text(build_table(cube, ["te90"]))
+
+
+@pytest.mark.parametrize("measures", [["recall"], ["recall", "error"]])
+def test_a_last_setting_of_many_levels_runs_down_the_rows(make_cube, measures):
+    cube = make_cube({"snr": [1.0, 2.0], "total_genes": [30, 40, 50, 60, 70, 80]})
+    blocks = build_table(cube, measures).blocks
+    assert [block.heading for block in blocks] == measures
+    assert (blocks[0].columns, len(blocks[0].rows)) == (["snr = 1", "snr = 2"], 6)
