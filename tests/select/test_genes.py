@@ -126,5 +126,5 @@ def test_refusals(select, cohort, options, message):
 def test_a_class_of_one_is_named(select, cohort):
     X, y = cohort()
     y.iloc[0] = "pool"
-    with pytest.raises(InputError, match=r'lack "pool".*leave that class out with classes'):
+    with pytest.raises(InputError, match=r'lack "pool".*leave that class out with `classes`'):
         select(X, y)
