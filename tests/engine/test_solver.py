@@ -61,8 +61,18 @@ def test_weights_and_intercept_are_libsvms(kind, seed, cost):
     X, y = problem(kind, seed)
     ours, theirs = fitted(X, y, cost), SVC(kernel="linear", C=cost, tol=1e-10).fit(X, y)
     # libsvm keeps its kernel in float32.
-    assert ours.decision_function(X) == pytest.approx(theirs.decision_function(X), abs=2e-3)
     assert ours.coef_ == pytest.approx(theirs.coef_, abs=1e-3 * abs(theirs.coef_).max() + 1e-6)
+    # A multiplier that rounding left beside its bound moves libsvm's intercept off the middle.
+    room = np.minimum(abs(theirs.dual_coef_), cost - abs(theirs.dual_coef_))
+    if not 0 < room.max() < 1e-12:
+        assert ours.decision_function(X) == pytest.approx(theirs.decision_function(X), abs=2e-3)
+
+
+def test_rounding_beside_a_bound_does_not_move_the_intercept_from_the_middle():
+    X, y = problem("more samples than genes", 46)  # every multiplier is at 0 or C
+    distances = np.sort(abs((2 * y - 1) * fitted(X, y, 0.5).decision_function(X) - 1))
+    assert distances[0] > 1e-3
+    assert distances[0] == pytest.approx(distances[1])
 
 
 def test_an_intercept_that_is_not_unique_is_the_middle_of_its_range():
