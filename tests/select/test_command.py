@@ -1,5 +1,6 @@
 import csv
 import re
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -164,5 +165,6 @@ def test_a_log_file_gets_few_drawings_of_the_bars(liver, monkeypatch):
         return items
 
     monkeypatch.setattr("simstudy.runner.selecting.select.tqdm", bar)
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)  # the notebooks' tests import it
     assert liver().status == 0
     assert set(intervals) == {10}
