@@ -9,19 +9,11 @@ import time
 import simstudy
 from benchmarks import plain_protocol
 from benchmarks.ranking import gram_loop
-from benchmarks.same_work import inputs_of
+from benchmarks.same_work import first_replicates
 from benchmarks.timing import print_table, seconds
-from simstudy.scenario.checks import load_sources
-from simstudy.scenario.loading import load_scenario
 
 REPLICATES = 20
 LARGE = {"data": {"samples_per_class": 50, "total_genes": 20_000}, "selection": {"f": -1}}
-
-
-def first_replicates(scenario, overrides=()):
-    loaded = load_scenario(scenario, overrides)
-    (source,) = load_sources(loaded).values()
-    return [inputs_of(cell, source, loaded.seed, 0) for cell in loaded.cells]
 
 
 def sweep_seconds(scenario, replicates, overrides=()):

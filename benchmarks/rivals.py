@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 import simstudy
 from benchmarks import plain_protocol
 from benchmarks.plain_protocol import plain_ladder, scaler, svm_rfe
-from benchmarks.same_work import inputs_of
+from benchmarks.same_work import first_replicates
 from benchmarks.timing import print_table, seconds
 from simstudy.runner.plan import make_plan
 from simstudy.runner.sweep import run_plan
@@ -111,9 +111,7 @@ def seconds_a_result(scenario):
 
 def plain_seconds(scenario, rank):
     """Ten times the first outer fold: all ten would take minutes."""
-    loaded = load_scenario(scenario)
-    (source,) = load_sources(loaded).values()
-    inputs = inputs_of(loaded.cells[0], source, loaded.seed, 0)
+    (inputs,) = first_replicates(scenario)
     folds = inputs.pop("folds")
     return len(folds) * seconds(plain_protocol.nested_cv, **inputs, folds=folds[:1], rank=rank)
 

@@ -3,6 +3,8 @@
 import numpy as np
 
 from simstudy.data.study import FRESH_SAMPLES, draw_study
+from simstudy.scenario.checks import load_sources
+from simstudy.scenario.loading import load_scenario
 from simstudy.seeds import stream
 from simstudy.selection.splits import Design
 
@@ -21,3 +23,9 @@ def inputs_of(cell, source, seed, replicate):
         values, y = study.fresh(np.arange(len(study.values)), slice(0, FRESH_SAMPLES))
         inputs["fresh"] = values.T.copy(), y
     return inputs
+
+
+def first_replicates(scenario, overrides=()):
+    loaded = load_scenario(scenario, overrides)
+    (source,) = load_sources(loaded).values()
+    return [inputs_of(cell, source, loaded.seed, 0) for cell in loaded.cells]

@@ -9,6 +9,7 @@ import xarray as xr
 from simstudy.analysis import design, formats
 from simstudy.analysis.escaping import spreadsheet_text
 from simstudy.analysis.formats import Block, Entry, Table, wrapped
+from simstudy.analysis.rounding import significant_decimals
 from simstudy.analysis.verdict import Verdict
 from simstudy.errors import InputError
 from simstudy.wording import class_text
@@ -37,8 +38,7 @@ def top_genes(cube: xr.Dataset, most: int) -> Table:
     genes = gene_table(cube)
     selected = genes[genes["selected"]]
     top, classes = selected[:most], design.record(cube)["sources"][0]["class_names"]
-    largest = top["weight"].abs().max()  # it gets three digits, and the rest line up with it
-    decimals = max(0, 2 - math.floor(math.log10(largest))) if largest > 1e-12 else 0
+    decimals = significant_decimals(top["weight"].abs().max(), 3)  # the rest line up with it
     rows = [
         (
             design.value_text(gene),

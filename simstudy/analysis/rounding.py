@@ -18,7 +18,7 @@ def rounder(mean: float, mcse: float, extra_digits: int = 0) -> Callable[[float]
         digits, exponent = f"{mcse:.1e}".split("e")
         decimals = max(0, digits.startswith("1") - int(exponent) + extra_digits)
         return lambda number: _written(number, decimals)
-    decimals = _significant_decimals(mean, 3 + extra_digits)
+    decimals = significant_decimals(mean, 3 + extra_digits)
     # Without padding, a spread of nothing reads 0, and not 0.000 as a small one would.
     return lambda number: re.sub(r"\.0*$|(\.\d*?)0+$", r"\1", _written(number, decimals))
 
@@ -27,7 +27,7 @@ def _written(number: float, decimals: int) -> str:
     return f"{number:z.{decimals}f}" if math.isfinite(number) else UNDEFINED
 
 
-def _significant_decimals(number: float, digits: int) -> int:
+def significant_decimals(number: float, digits: int) -> int:
     if not 1e-12 < abs(number) < math.inf:
         return 0
     return max(0, digits - 1 - math.floor(math.log10(abs(number))))

@@ -66,10 +66,11 @@ def statistics(cube: xr.Dataset, measures: Measures = None) -> list[xr.Dataset]:
 def moments(values: xr.DataArray) -> xr.Dataset:
     """Reduce the last dimension, `replicate`, leaving out NaN."""
     array = values.values
-    n = np.isfinite(array).sum(axis=-1)
+    defined = np.isfinite(array)
+    n = defined.sum(axis=-1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        mean = np.sum(array, axis=-1, where=np.isfinite(array)) / n
-        squares = np.sum((array - mean[..., None]) ** 2, axis=-1, where=np.isfinite(array))
+        mean = np.sum(array, axis=-1, where=defined) / n
+        squares = np.sum((array - mean[..., None]) ** 2, axis=-1, where=defined)
         sd = np.where(n > 1, np.sqrt(squares / (n - 1)), np.nan)
         found = {"mean": mean, "sd": sd, "mcse": sd / np.sqrt(n), "n": n}
     dims = values.dims[:-1]

@@ -73,9 +73,9 @@ def _folds(result: Result, plan: Plan) -> Iterator[str]:
 
 
 def _curves(result: Result, plan: Plan) -> Iterator[str]:
-    from simstudy.evaluation.curves import ESTIMATORS
+    from simstudy.analysis.design import level_text
 
-    names = [name + " (biased)" * ESTIMATORS[name].biased for name in plan.scenario.estimators]
+    names = [level_text("estimator", name) for name in plan.scenario.estimators]
     curves: Any = result.values["error"]
     yield "  ".join(["  genes", *(f"{name:>6}" for name in names)])
     for size, errors in zip(plan.sizes[0], curves.T, strict=True):

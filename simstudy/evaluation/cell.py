@@ -1,12 +1,12 @@
 """A cell of a study: one value for every setting."""
 
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
 
 from simstudy.data.settings import DataSettings
 from simstudy.evaluation.settings import ValidationSettings
 from simstudy.plugins import Plugin
+from simstudy.plugins.snapshot import version
 from simstudy.selection.selectors import SELECTORS
 from simstudy.selection.settings import SelectionSettings
 from simstudy.settings import plain

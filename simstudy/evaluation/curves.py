@@ -66,11 +66,11 @@ ESTIMATORS = {
     ),
     "fixed-prefilter-cv": Estimator(
         "genes prefiltered once, before the folds are made, and ranked in each fold",
-        lambda trial: trial.cross_validate(np.sort(trial.ranking)),
+        lambda trial: _rate(trial.cross_validate(np.sort(trial.ranking))),
         biased=True,
     ),
     "external-cv": Estimator(
-        "everything refitted in each fold", lambda trial: trial.cross_validate()
+        "everything refitted in each fold", lambda trial: _rate(trial.cross_validate())
     ),
     "bootstrap-632+": Estimator(
         "everything refitted on bootstrap samples, weighted by .632+", _bootstrap_632_plus

@@ -43,7 +43,7 @@ def _linear_errors(
     assert study.fresh is not None
     weights, decisions = np.zeros((len(rules), len(genes))), np.zeros((len(rules), FRESH_SAMPLES))
     for fold, (selection, rule) in enumerate(zip(selections, rules, strict=True)):
-        unscaled = rule.weights[0] / np.where(selection.sds > 0, selection.sds, np.inf)
+        unscaled = rule.weights[0] / selection.sds
         weights[fold, genes.searchsorted(selection.genes)] = unscaled
         decisions[fold] = rule.intercepts[0] - unscaled @ selection.means
     for start in range(0, len(genes), _BLOCK_GENES):

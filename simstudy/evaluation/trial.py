@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from simstudy.arrays import Bools, Floats, Ints
+from simstudy.arrays import Bools, Ints
 from simstudy.data.study import Study
 from simstudy.evaluation.cell import Cell
 from simstudy.evaluation.fresh import fresh_blocks
@@ -61,11 +61,10 @@ class Trial:
         data = Scaled.of(self.study.values, self.study.y, split, self.ranking)
         return self._missed(self._classify(data), split.held_out)
 
-    def cross_validate(self, genes: Ints | None = None) -> Floats:
+    def cross_validate(self, genes: Ints | None = None) -> Bools:
         folds = self.design.folds(self.train, self.validation.folds, self.streams("outer folds"))
         missed = [self.refit(split, f"selector {fold}", genes) for fold, split in enumerate(folds)]
-        errors: Floats = np.hstack(missed).mean(axis=1)
-        return errors
+        return np.hstack(missed)
 
     def _classify(self, best_first: Scaled) -> Ints:
         order = np.arange(len(best_first.genes))

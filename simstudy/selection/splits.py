@@ -101,11 +101,11 @@ class Design(NamedTuple):
 
 def _spread_groups(members: Ints, count: int, rng: np.random.Generator) -> Ints:
     """Each group's fold: the one that so far has least of its classes, and then fewest samples."""
-    shares = members / np.maximum(members.sum(axis=0), 1)
+    totals = np.maximum(members.sum(axis=0), 1)
+    shares = members / totals
     shuffled = rng.permutation(len(members))
     held = np.zeros((min(count, len(members)), members.shape[1]), np.int64)
     fold_of = np.empty(len(members), np.int64)
-    totals = np.maximum(members.sum(axis=0), 1)
     # Groups that hold most of a class go first, while there is still room to even them out.
     for unit in shuffled[np.argsort(-shares[shuffled].max(axis=1), kind="stable")]:
         crowding = (held * (shares[unit] / totals)).sum(axis=1)

@@ -36,13 +36,13 @@ class Selection:
     inner_errors: Floats | None  # along the ladder of `f`, if they were needed
     rule: Rule
     means: Floats
-    sds: Floats
+    sds: Floats  # infinite for a constant gene, so that dividing makes it 0
     predictions: Ints  # of the held-out samples
 
     def predict(self, values: Floats) -> Ints:
         """Classify new samples from their values (selected genes × samples; none missing)."""
         scaled = values - self.means[:, None]
-        scaled /= np.where(self.sds > 0, self.sds, np.inf)[:, None]
+        scaled /= self.sds[:, None]
         return self.rule.predict(scaled)
 
 
@@ -87,7 +87,7 @@ def select_genes(
         inner_errors=curve.mistakes / split.samples if curve else None,
         rule=rule,
         means=data.means,
-        sds=data.sds,
+        sds=np.where(data.sds > 0, data.sds, np.inf),
         predictions=rule.predict(data.held_out_values),
     )
 

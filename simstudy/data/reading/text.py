@@ -106,7 +106,7 @@ def _separator(lines: list[str]) -> str:
         return common[0]
 
 
-def separated(lines: Iterator[Row], origin: Origin, quote: str = '"') -> Iterator[Row]:
+def separated(lines: Iterator[Row], origin: Origin) -> Iterator[Row]:
     """Lines as rows: quotes are resolved, and tabs take the place of the separator."""
     separator = origin.separator
     for number, line in lines:
@@ -114,20 +114,18 @@ def separated(lines: Iterator[Row], origin: Origin, quote: str = '"') -> Iterato
             line = line.replace("\t", " ")
         if separator == " " and ("  " in line or line[:1] == " "):  # columns lined up for the eye
             line = re.sub(r'("[^"]*")| +', lambda found: found[1] or " ", line.strip())
-        if quote not in line:
+        if '"' not in line:
             row = line.replace(separator, "\t")
         else:
-            row = _plainly_quoted(line, separator, quote) or _quoted(
-                number, line, lines, origin, quote
-            )
+            row = _plainly_quoted(line, separator) or _quoted(number, line, lines, origin)
         if not is_blank(row):
             yield number, row
 
 
-def _plainly_quoted(line: str, separator: str, quote: str) -> str | None:
+def _plainly_quoted(line: str, separator: str) -> str | None:
     """The quick way with R's rows, whose quotes only wrap whole cells. None for other rows."""
-    cut = line.rfind(quote) + 1  # what follows is usually most of the row, and has no quotes
-    parts = line[:cut].split(quote)
+    cut = line.rfind('"') + 1  # what follows is usually most of the row, and has no quotes
+    parts = line[:cut].split('"')
     if len(parts) == 3 and not parts[0]:
         return parts[1].replace("\t", " ") + line[cut:].replace(separator, "\t")
     before = [parts[0] or separator, *parts[2:-1:2]]
@@ -139,7 +137,7 @@ def _plainly_quoted(line: str, separator: str, quote: str) -> str | None:
     return "".join(parts)
 
 
-def _quoted(number: int, line: str, lines: Iterator[Row], origin: Origin, quote: str) -> str:
+def _quoted(number: int, line: str, lines: Iterator[Row], origin: Origin) -> str:
     """A row by the full rules, which let a quoted cell run on over the next lines."""
     unclosed = InputError(
         f"{origin.at(number)}: a quote is opened and not closed. Mend it, or fetch the file again "
@@ -154,7 +152,6 @@ def _quoted(number: int, line: str, lines: Iterator[Row], origin: Origin, quote:
     reader = csv.reader(
         chain([line + "\n"], following()),
         delimiter=origin.separator,
-        quotechar=quote,
         skipinitialspace=True,
     )
     try:

@@ -136,8 +136,7 @@ class Model:
                 name,
                 a_few(samples[blank]),
             )
-        sds = np.where(self._selection.sds > 0, self._selection.sds, np.inf)
-        distance = float(np.nanmedian(np.abs(values - self._selection.means) / sds))
+        distance = float(np.nanmedian(np.abs(values - self._selection.means) / self._selection.sds))
         if distance > _FAR:
             far = f"its values lie about {distance:,.0f} SDs from the training samples'"
             if (choose_transform(raw) == "none") != (self.transform == "none"):
