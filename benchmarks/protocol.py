@@ -42,7 +42,7 @@ def rows():
 
 def compilation():
     """Seconds to have the kernels ready, with an empty cache and then with a full one."""
-    script = "from simstudy.evaluation.protocols import prepare; prepare()"
+    script = "from simstudy.protocols.protocols import prepare; prepare()"
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(2):
             start = time.perf_counter()

@@ -18,8 +18,8 @@ from benchmarks import plain_protocol
 from benchmarks.plain_protocol import plain_ladder, scaler, svm_rfe
 from benchmarks.same_work import first_replicates
 from benchmarks.timing import print_table, seconds
-from simstudy.runner.plan import make_plan
-from simstudy.runner.sweep import run_plan
+from simstudy.runner.sweep import run_work
+from simstudy.runner.work import make_work
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.loading import load_scenario
 
@@ -96,9 +96,9 @@ PLAIN = {
 def sweep_seconds(scenario, replicates):
     """The CPU time of a sweep, once its data are read."""
     loaded = load_scenario(scenario, replicates=replicates)
-    plan = make_plan(loaded, load_sources(loaded))
+    work = make_work(loaded, load_sources(loaded))
     start = time.process_time()
-    run_plan(plan, jobs=1, progress=False)
+    run_work(work, jobs=1, progress=False)
     return time.process_time() - start
 
 

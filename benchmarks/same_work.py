@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simstudy.data.study import FRESH_SAMPLES, draw_study
+from simstudy.generators.study import draw_study
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.loading import load_scenario
 from simstudy.seeds import stream
@@ -20,7 +20,7 @@ def inputs_of(cell, source, seed, replicate):
         folds.append((outer.train, outer.held_out, [(s.train, s.held_out) for s in inner]))
     inputs = {"X": study.values.T.copy(), "y": study.y, "folds": folds, "f": cell.selection.f}
     if study.fresh is not None:
-        values, y = study.fresh(np.arange(len(study.values)), slice(0, FRESH_SAMPLES))
+        values, y = study.fresh.draw(np.arange(len(study.values))), study.fresh.y
         inputs["fresh"] = values.T.copy(), y
     return inputs
 

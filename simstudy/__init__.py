@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     from simstudy.analysis.figures import plot as plot
     from simstudy.analysis.summary import summarize as summarize
     from simstudy.cube import load as load
-    from simstudy.data.reading import read_expression as read_expression
-    from simstudy.runner.selecting.select import select as select
+    from simstudy.reading.table import read_expression as read_expression
     from simstudy.runner.sweep import sweep as sweep
     from simstudy.scenario.generate import generate as generate
     from simstudy.selection.estimators import SVMRFE as SVMRFE
     from simstudy.selection.estimators import SVMRFECV as SVMRFECV
+    from simstudy.signature.select import select as select
 
 __version__ = "0.1.0"
 
@@ -29,8 +29,8 @@ _HOMES = {
     "generate": "scenario.generate",
     "load": "cube",
     "plot": "analysis.figures",
-    "read_expression": "data.reading",
-    "select": "runner.selecting.select",
+    "read_expression": "reading.table",
+    "select": "signature.select",
     "summarize": "analysis.summary",
     "sweep": "runner.sweep",
 }

@@ -13,7 +13,7 @@ import xarray as xr
 
 from simstudy.cube import Label
 from simstudy.errors import InputError
-from simstudy.evaluation.curves import ESTIMATORS
+from simstudy.protocols.curves import ESTIMATORS
 
 SECTIONS = ("data", "selection", "validation")
 

@@ -7,7 +7,7 @@ import xarray as xr
 
 from simstudy.analysis import design
 from simstudy.analysis.design import value_text
-from simstudy.evaluation.curves import ESTIMATORS
+from simstudy.protocols.curves import ESTIMATORS
 from simstudy.selection.classifiers import CLASSIFIERS
 from simstudy.selection.ladder import AUTO_POLICIES
 from simstudy.selection.selectors import SELECTORS

@@ -2,7 +2,7 @@
 
 import argparse
 
-from simstudy.data.named import DATASETS, folder
+from simstudy.reading.named import DATASETS, folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 from simstudy.cli import SOME_FAILED
 
 if TYPE_CHECKING:
-    from simstudy.evaluation.result import Result
-    from simstudy.runner.plan import Plan
+    from simstudy.protocols.result import Result
     from simstudy.runner.replay import Replay
+    from simstudy.runner.work import Work
 
 _WIDTH = 100
 
@@ -38,20 +38,20 @@ def run(args: argparse.Namespace) -> int:
     if found.result is None:
         print(found.traceback, file=sys.stderr)
     else:
-        lines = _curves if found.plan.sizes[0] else _folds
-        print(*lines(found.result, found.plan), "", sep="\n")
+        lines = _curves if found.work.sizes[0] else _folds
+        print(*lines(found.result, found.work), "", sep="\n")
     print(*_verdict(found), sep="\n")
     return SOME_FAILED if found.result is None else 0
 
 
-def _folds(result: Result, plan: Plan) -> Iterator[str]:
-    (source,) = plan.sources.values()
+def _folds(result: Result, work: Work) -> Iterator[str]:
+    (source,) = work.sources.values()
     is_true: Any = result.values.get("is_true")
 
     def gene_text(gene: int) -> str:
         return source.gene_names[gene] if is_true is None else f"{gene}{'*' * int(is_true[gene])}"
 
-    shows_f = plan.recipes[0].cell.selection.f == "auto"
+    shows_f = work.recipes[0].cell.selection.f == "auto"
     heading = "fold  missed   size     cost  " + "    f  " * shows_f
     yield heading + "genes" + ("" if is_true is None else " (* has a true effect)")
     for number, fold in enumerate(result.folds):
@@ -67,18 +67,18 @@ def _folds(result: Result, plan: Plan) -> Iterator[str]:
             break_on_hyphens=False,
         )
     yield ""
-    for name, measure in plan.measures.items():
+    for name, measure in work.measures.items():
         if not measure.per_gene:
             yield f"{name:16}{result.values[name]:.6g}"
 
 
-def _curves(result: Result, plan: Plan) -> Iterator[str]:
+def _curves(result: Result, work: Work) -> Iterator[str]:
     from simstudy.analysis.design import level_text
 
-    names = [level_text("estimator", name) for name in plan.scenario.estimators]
+    names = [level_text("estimator", name) for name in work.scenario.estimators]
     curves: Any = result.values["error"]
     yield "  ".join(["  genes", *(f"{name:>6}" for name in names)])
-    for size, errors in zip(plan.sizes[0], curves.T, strict=True):
+    for size, errors in zip(work.sizes[0], curves.T, strict=True):
         cells = (f"{error:{len(name)}.4f}" for name, error in zip(names, errors, strict=True))
         yield "  ".join([f"{size:7}", *cells])
 

@@ -55,14 +55,14 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
-    from simstudy.runner.selecting.request import scenario_for
+    from simstudy.signature.request import scenario_for
 
     settings = {name: vars(args)[name] for name in _SETTINGS}
     scenario = scenario_for(args.data, args.repeats, settings, args.set)
 
-    from simstudy.runner.selecting.folder import FILES, Folder
-    from simstudy.runner.selecting.select import MethodFailed, run_selection
     from simstudy.runner.sweep import check_workers
+    from simstudy.signature.folder import FILES, Folder
+    from simstudy.signature.select import MethodFailed, run_selection
     from simstudy.wording import listed
 
     check_workers(args.jobs, None)

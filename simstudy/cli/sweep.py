@@ -11,8 +11,8 @@ from simstudy.cli import INTERRUPTED, SOME_FAILED
 
 if TYPE_CHECKING:
     from simstudy.runner.output import Output
-    from simstudy.runner.plan import Plan
     from simstudy.runner.sweep import Run
+    from simstudy.runner.work import Work
 
 log = logging.getLogger("simstudy")
 
@@ -55,9 +55,9 @@ def run(args: argparse.Namespace) -> int:
 
     from simstudy.files import check_writable
     from simstudy.runner.output import Output
-    from simstudy.runner.plan import make_plan
-    from simstudy.runner.sweep import check_workers, run_plan
-    from simstudy.runner.wording import plan_text
+    from simstudy.runner.sweep import check_workers, run_work
+    from simstudy.runner.wording import work_text
+    from simstudy.runner.work import make_work
     from simstudy.scenario.checks import load_sources
 
     check_workers(args.jobs, args.scheduler)
@@ -66,17 +66,17 @@ def run(args: argparse.Namespace) -> int:
     )
     if not args.no_plot:
         check_writable(output.figure)
-    plan = make_plan(scenario, load_sources(scenario))
+    work = make_work(scenario, load_sources(scenario))
     if args.dry_run:
-        from simstudy.runner.estimate import dry_run
+        from simstudy.runner.dry_run import dry_run
 
-        print(plan_text(plan), flush=True)
-        print(dry_run(plan, output, args.fresh, 1 if args.scheduler else args.jobs))
+        print(work_text(work), flush=True)
+        print(dry_run(work, output, args.fresh, 1 if args.scheduler else args.jobs))
         return 0
 
-    log.info("%s", plan_text(plan))
-    ended = run_plan(
-        plan,
+    log.info("%s", work_text(work))
+    ended = run_work(
+        work,
         output,
         args.jobs,
         client=args.scheduler,
@@ -86,14 +86,14 @@ def run(args: argparse.Namespace) -> int:
         command=args.command_line,
     )
     if ended.interrupted:
-        _report_interruption(ended, plan, output, args.fresh)
+        _report_interruption(ended, work, output, args.fresh)
     else:
-        _report(ended, plan, output, plot=not args.no_plot)
+        _report(ended, work, output, plot=not args.no_plot)
     log.info("%s", ended.tally)
     return INTERRUPTED if ended.interrupted else SOME_FAILED if ended.failures else 0
 
 
-def _report(ended: Run, plan: Plan, output: Output, plot: bool) -> None:
+def _report(ended: Run, work: Work, output: Output, plot: bool) -> None:
     from simstudy.runner.wording import failure_text, miss_text
 
     written = str(output.cube)
@@ -108,16 +108,16 @@ def _report(ended: Run, plan: Plan, output: Output, plot: bool) -> None:
         print(summary_text(ended.cube).rstrip("\n"), flush=True)
     log.info("Wrote %s.", written)
     if ended.misses:
-        log.warning("%s", miss_text(ended.misses, plan.scenario.replicates))
+        log.warning("%s", miss_text(ended.misses, work.scenario.replicates))
     elif ended.misses is not None:
         log.info("Every cell met target_mcse with %d replicates.", ended.cube.sizes["replicate"])
     if ended.failures:
         log.warning("%s", failure_text(ended.failures, output.cube))
 
 
-def _report_interruption(ended: Run, plan: Plan, output: Output, fresh: bool) -> None:
+def _report_interruption(ended: Run, work: Work, output: Output, fresh: bool) -> None:
     cube = "holds what was finished" if ended.saved else "is as it was"
     log.info("Interrupted. %s %s.", output.cube, cube)
-    if any(plan.keys):
+    if any(work.keys):
         again = "the command without --fresh" if fresh else "the same command"
         log.info("Run %s to go on from the results in %s.", again, output.journal)

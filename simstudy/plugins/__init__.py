@@ -16,7 +16,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from simstudy.plugins import estimators
+from simstudy.plugins import models
 from simstudy.plugins.importing import in_snapshot
 from simstudy.plugins.objects import Frozen
 from simstudy.plugins.snapshot import Snapshot
@@ -85,7 +85,7 @@ class Plugin:
     def _function(self) -> Callable[..., Any]:
         target = self.target.get()
         if hasattr(target, "fit") and self.role != "size_rule":
-            adapter = estimators.select if self.role == "selector" else estimators.unfitted
+            adapter = models.select if self.role == "selector" else models.unfitted
             return partial(adapter, target)
         if not callable(target):
             raise Unusable(f"it is no function. Give a function of {self._signature}.")
@@ -103,7 +103,7 @@ class Plugin:
             if function is target:
                 inspect.signature(function).bind(*ARGUMENTS[self.role], **keywords)
             else:
-                estimators.unfitted(target, **keywords)
+                models.unfitted(target, **keywords)
         except (TypeError, ValueError) as error:
             reason = str(error).rstrip(".")
             cure = f"A {self.role} takes {self._signature}, and the other keys of its table."

@@ -12,11 +12,11 @@ import numpy as np
 import xarray as xr
 
 from simstudy.cube import DONE, FAILED, FORMAT_VERSION, NOT_RUN, Failure, failures_attribute
-from simstudy.data.source import Source
-from simstudy.evaluation import protocols
-from simstudy.runner.plan import Plan
+from simstudy.generators.source import Source
+from simstudy.protocols import protocols
 from simstudy.runner.precision import Miss
 from simstudy.runner.results import Results
+from simstudy.runner.work import Work
 from simstudy.settings import plain
 
 LONG_NAMES = {
@@ -28,7 +28,7 @@ _LIBRARIES = ("simstudy", "numpy", "scipy", "numba", "scikit-learn", "xarray")
 
 def assemble(results: Results, provenance: dict[str, Any]) -> xr.Dataset:
     """The cube of closed results. It shares their memory."""
-    plan, scenario = results.plan, results.plan.scenario
+    work, scenario = results.work, results.work.scenario
     dims = (*scenario.dimensions, "replicate")
     coords = {name: _axis(name, np.array(labels)) for name, labels in scenario.dimensions.items()}
     coords["replicate"] = _axis("replicate", np.arange(results.status.shape[1]))
@@ -36,9 +36,9 @@ def assemble(results: Results, provenance: dict[str, Any]) -> xr.Dataset:
         coords["estimator"] = _axis("estimator", np.array(scenario.estimators))
         coords["subset_size"] = _axis("subset_size", results.subset_sizes, "number of genes")
     if any(array.ndim == 3 for array in results.values.values()):
-        coords["gene"] = _gene_axis(plan)
+        coords["gene"] = _gene_axis(work)
 
-    long_names = {name: measure.long_name for name, measure in plan.measures.items()} | LONG_NAMES
+    long_names = {name: measure.long_name for name, measure in work.measures.items()} | LONG_NAMES
     arrays = results.values | {"status": results.status}
     last_dims = {2: (), 3: ("gene",), 4: ("estimator", "subset_size")}
     variables = {
@@ -62,7 +62,7 @@ def assemble(results: Results, provenance: dict[str, Any]) -> xr.Dataset:
 
 def failures(results: Results) -> list[Failure]:
     return [
-        Failure(results.plan.scenario.where(index) | {"replicate": replicate}, text)
+        Failure(results.work.scenario.where(index) | {"replicate": replicate}, text)
         for (index, replicate), text in sorted(results.tracebacks.items())
         if results.status[index, replicate] == FAILED
     ]
@@ -72,7 +72,7 @@ def describe_run(
     results: Results, misses: list[Miss] | None, folder: Path | None, command: str | None
 ) -> dict[str, Any]:
     """The provenance. Its paths are relative to `folder`, the cube's, so that both can move."""
-    plan, scenario = results.plan, results.plan.scenario
+    work, scenario = results.work, results.work.scenario
     precision = {"replicates": results.status.shape[1], "missed": list(map(asdict, misses or []))}
     return {
         "name": scenario.name,
@@ -88,9 +88,9 @@ def describe_run(
             name: [{"label": level.label, "value": plain(level.value, folder)} for level in levels]
             for name, levels in scenario.levels.items()
         },
-        "sources": [_describe_source(source, folder) for source in plan.sources.values()],
+        "sources": [_describe_source(source, folder) for source in work.sources.values()],
         "target_mcse": None if misses is None else precision,
-        "cells": plan.keys,
+        "cells": work.keys,
     }
 
 
@@ -116,9 +116,9 @@ def _axis(name: str, labels: Any, long_name: str | None = None) -> tuple[str, An
     return name, labels, {"long_name": long_name or name}
 
 
-def _gene_axis(plan: Plan) -> tuple[str, Any, dict[str, str]]:
-    names, *others = {source.gene_names for source in plan.sources.values()}
+def _gene_axis(work: Work) -> tuple[str, Any, dict[str, str]]:
+    names, *others = {source.gene_names for source in work.sources.values()}
     if names and not others:
         # As objects: fixed-width text would give every gene the room of the longest name.
         return _axis("gene", np.array(names, dtype=object))
-    return _axis("gene", np.arange(plan.gene_count), "position of the gene")
+    return _axis("gene", np.arange(work.gene_count), "position of the gene")

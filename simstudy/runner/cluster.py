@@ -14,11 +14,11 @@ from typing import Any
 from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 from threadpoolctl import threadpool_limits
 
-from simstudy.data.source import Source
 from simstudy.errors import InputError
-from simstudy.evaluation import protocols
-from simstudy.runner.plan import method
+from simstudy.generators.source import Source
+from simstudy.protocols import protocols
 from simstudy.runner.tasks import Answer, Task
+from simstudy.runner.work import method
 from simstudy.runner.workers import Death, Workers
 
 log = logging.getLogger("simstudy")

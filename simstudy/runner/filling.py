@@ -24,10 +24,10 @@ _WAIT_SECONDS = 0.2
 
 def restore(results: Results, journal: Journal, replicates: range, costs: Costs) -> None:
     """Take these replicates of every cell from the journal, as far as it has them."""
-    plan, damaged = results.plan, journal.damaged_results
-    for index, key in enumerate(plan.keys):
+    work, damaged = results.work, journal.damaged_results
+    for index, key in enumerate(work.keys):
         if key is not None:
-            batch = max(1, _READ_BYTES // plan.recipes[index].record.itemsize)
+            batch = max(1, _READ_BYTES // work.recipes[index].record.itemsize)
             for records in journal.read(key, replicates, batch):
                 results.store(index, records, reused=True)
                 costs.observe(index, results.values["seconds"][index, list(records)])
@@ -36,7 +36,7 @@ def restore(results: Results, journal: Journal, replicates: range, costs: Costs)
 
 
 class Filling:
-    """One run of a plan. `start_workers(count of results)` is called only if there is work."""
+    """One run of a work. `start_workers(count of results)` is called only if there is work."""
 
     def __init__(
         self,
@@ -46,11 +46,11 @@ class Filling:
         fresh: bool,
         progress: bool,
     ) -> None:
-        self._results, self._plan, self._journal = results, results.plan, journal
+        self._results, self._work, self._journal = results, results.work, journal
         self._start_workers, self._fresh, self._show_progress = start_workers, fresh, progress
         cells, replicates = results.status.shape
         self._costs = Costs(cells)
-        self._schedule = Schedule(self._plan, self._costs)
+        self._schedule = Schedule(self._work, self._costs)
         self._left = np.full(cells, replicates)  # results that may still be computed
         self._described: set[str] = set()
         self._running = 0
@@ -59,11 +59,11 @@ class Filling:
     def run(self, rounds: Rounds) -> None:
         with self._cleanup:
             for replicates in rounds:
-                self._plan_round(replicates)
+                self._start_round(replicates)
                 while self._schedule or self._running:
                     self._step()
 
-    def _plan_round(self, replicates: range) -> None:
+    def _start_round(self, replicates: range) -> None:
         if self._journal and not self._fresh:
             restore(self._results, self._journal, replicates, self._costs)
             status = self._results.status[:, replicates.start : replicates.stop]
@@ -111,10 +111,10 @@ class Filling:
         return float(seconds.sum())
 
     def _write(self, index: int, records: dict[int, bytes]) -> None:
-        key = self._plan.keys[index]
+        key = self._work.keys[index]
         if self._journal and key and records:
             if key not in self._described:
-                self._journal.describe(key, self._plan.identity(index))
+                self._journal.describe(key, self._work.identity(index))
                 self._described.add(key)
             self._journal.add(key, records)
 
@@ -126,7 +126,7 @@ class Filling:
 
     @cached_property
     def _progress(self) -> Progress:
-        at_most = bool(self._plan.scenario.target_mcse)
+        at_most = bool(self._work.scenario.target_mcse)
         total = self._results.status.size
         progress = Progress(self._costs, self._left, total, at_most, self._show_progress)
         self._cleanup.callback(progress.close)

@@ -29,7 +29,7 @@ class Rounds:
 
     def __init__(self, results: Results) -> None:
         self._results = results
-        self._scenario = results.plan.scenario
+        self._scenario = results.work.scenario
         self.targets = self._scenario.target_mcse
         most = self._scenario.replicates
         self.stop = min(ROUND, most) if self.targets else most

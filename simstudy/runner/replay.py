@@ -14,9 +14,9 @@ from threadpoolctl import threadpool_limits
 
 from simstudy import cube as cubes
 from simstudy.errors import InputError
-from simstudy.evaluation import protocols
-from simstudy.runner.plan import Plan, make_plan
+from simstudy.protocols import protocols
 from simstudy.runner.wording import labels_text
+from simstudy.runner.work import Work, make_work
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.loading import load_scenario
 from simstudy.wording import label_text, place_words
@@ -24,13 +24,13 @@ from simstudy.wording import label_text, place_words
 if TYPE_CHECKING:
     import xarray as xr
 
-    from simstudy.evaluation.result import Result
+    from simstudy.protocols.result import Result
 
 
 @dataclass(frozen=True)
 class Replay:
     where: dict[str, cubes.Label]
-    plan: Plan  # of the one cell
+    work: Work  # of the one cell
     result: Result | None  # None if it failed
     traceback: str | None
     stored_status: int
@@ -44,22 +44,22 @@ def replay(path: Path, words: Sequence[str]) -> Replay:
         record = cubes.provenance(cube)
         where = _locate(path, cube, [*record["levels"], "replicate"], words)
         stored = cube.sel({name: at for name, at in where.items() if name in cube.dims}).load()
-    plan = _plan_one_cell(path, record, where)
-    (recipe,), (key,) = plan.recipes, plan.keys
+    work = _work_of_one_cell(path, record, where)
+    (recipe,), (key,) = work.recipes, work.keys
 
     result, failure = None, None
     protocols.prepare()
     with threadpool_limits(1):  # as in a sweep: more threads could round differently
         try:
             result = protocols.evaluate(
-                recipe.cell, plan.sources[recipe.source], recipe.seed, int(where["replicate"])
+                recipe.cell, work.sources[recipe.source], recipe.seed, int(where["replicate"])
             )
         except (Exception, SystemExit):
             failure = traceback.format_exc()
 
     status = int(stored["status"])
-    differences = _differences(result, stored, plan) if result and status == cubes.DONE else {}
-    return Replay(where, plan, result, failure, status, differences, key not in record["cells"])
+    differences = _differences(result, stored, work) if result and status == cubes.DONE else {}
+    return Replay(where, work, result, failure, status, differences, key not in record["cells"])
 
 
 def _locate(
@@ -90,7 +90,7 @@ def _label(path: Path, name: str, text: str, labels: list[cubes.Label]) -> cubes
     raise InputError(f"{path} has no {name}={text}. Choose from {labels_text(labels)}.")
 
 
-def _plan_one_cell(path: Path, record: dict[str, Any], where: dict[str, cubes.Label]) -> Plan:
+def _work_of_one_cell(path: Path, record: dict[str, Any], where: dict[str, cubes.Label]) -> Work:
     # Only this cell is loaded, so the files and plug-ins of the others may be gone.
     sweep = {}
     for name, levels in record["levels"].items():
@@ -101,21 +101,21 @@ def _plan_one_cell(path: Path, record: dict[str, Any], where: dict[str, cubes.La
     settings = record["scenario"] | {"sweep": sweep, "replicates": 1, "target_mcse": None}
     try:
         scenario = load_scenario(settings, folder=path.resolve().parent)
-        return make_plan(scenario, load_sources(scenario))
+        return make_work(scenario, load_sources(scenario))
     except InputError as error:
         raise InputError(
             f"cannot replay {path}, which needs its inputs where they lay relative to it: {error}"
         ) from error
 
 
-def _differences(result: Result, stored: xr.Dataset, plan: Plan) -> dict[str, Any]:
-    if sizes := plan.sizes[0]:
-        stored = stored.reindex(estimator=list(plan.scenario.estimators), subset_size=list(sizes))
+def _differences(result: Result, stored: xr.Dataset, work: Work) -> dict[str, Any]:
+    if sizes := work.sizes[0]:
+        stored = stored.reindex(estimator=list(work.scenario.estimators), subset_size=list(sizes))
     differences = {}
     for name, value in result.values.items():
         if name in stored:
             old = stored[name].values
-            if plan.measures[name].per_gene:
+            if work.measures[name].per_gene:
                 old = old[: np.size(value)]  # the rest is padding
             if not np.array_equal(old, value, equal_nan=True):
                 differences[name] = old

@@ -7,8 +7,8 @@ import numpy as np
 
 from simstudy.arrays import Ints
 from simstudy.cube import DONE, FAILED, NOT_RUN
-from simstudy.runner.plan import Plan
 from simstudy.runner.tasks import unpack
+from simstudy.runner.work import Work
 
 # A cell is given up when this many of its replicates, from 0, have all failed.
 TRIAL_REPLICATES = 5
@@ -30,23 +30,23 @@ class Tally:
 
 
 class Results:
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        shape = (len(plan.recipes), plan.scenario.replicates)
+    def __init__(self, work: Work) -> None:
+        self.work = work
+        shape = (len(work.recipes), work.scenario.replicates)
         self.status = np.full(shape, NOT_RUN, np.int8)
         self.reused = np.zeros(shape, bool)
         self.tracebacks: dict[tuple[int, int], str] = {}
-        self.subset_sizes = np.array(sorted(set().union(*plan.sizes)), np.int64)
+        self.subset_sizes = np.array(sorted(set().union(*work.sizes)), np.int64)
 
         # Zeros take no memory until they are written, and `target_mcse` may stop long before that.
         self.values = {}
-        kinds = {name: kind for name, kind, _ in plan.recipes[0].fields}
-        curve = (len(plan.scenario.estimators), len(self.subset_sizes)) if plan.sizes[0] else ()
-        for name, measure in plan.measures.items():
+        kinds = {name: kind for name, kind, _ in work.recipes[0].fields}
+        curve = (len(work.scenario.estimators), len(self.subset_sizes)) if work.sizes[0] else ()
+        for name, measure in work.measures.items():
             if not measure.per_gene:
                 self.values[name] = np.zeros(shape + curve, kinds[name])
-            elif plan.scenario.per_gene:
-                self.values[name] = np.zeros((*shape, plan.gene_count), kinds[name])
+            elif work.scenario.per_gene:
+                self.values[name] = np.zeros((*shape, work.gene_count), kinds[name])
         self.values["seconds"] = np.zeros(shape)
 
     def store(self, index: int, records: Mapping[int, bytes], reused: bool = False) -> None:
@@ -54,7 +54,7 @@ class Results:
         if not records:
             return
         replicates = np.array(list(records))
-        unpacked = unpack(self.plan.recipes[index], list(records.values()))
+        unpacked = unpack(self.work.recipes[index], list(records.values()))
         for name, array in self.values.items():
             values = unpacked[name]
             if values.ndim == 1:
@@ -75,7 +75,7 @@ class Results:
 
     def size_positions(self, index: int) -> Ints:
         """Where one cell's subset sizes lie among those of all cells."""
-        return np.searchsorted(self.subset_sizes, self.plan.sizes[index])
+        return np.searchsorted(self.subset_sizes, self.work.sizes[index])
 
     def given_up(self, index: int) -> bool:
         return bool((self.status[index, :TRIAL_REPLICATES] == FAILED).all())

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
-from simstudy.runner.plan import Plan
 from simstudy.runner.tasks import Task
+from simstudy.runner.work import Work
 
 
 class Costs:
@@ -36,8 +36,8 @@ class Costs:
 class Schedule:
     """Cells take turns, so each one's cost is known early and a cut-off cube has some of each."""
 
-    def __init__(self, plan: Plan, costs: Costs) -> None:
-        self._recipes, self._costs = plan.recipes, costs
+    def __init__(self, work: Work, costs: Costs) -> None:
+        self._recipes, self._costs = work.recipes, costs
         self._waiting: OrderedDict[int, Ints] = OrderedDict()
         self._retries: deque[Task] = deque()
         self._count = 0

@@ -16,10 +16,10 @@ from simstudy.errors import InputError
 from simstudy.runner import journal as journals
 from simstudy.runner.filling import Filling
 from simstudy.runner.output import Output, holds_cube, save
-from simstudy.runner.plan import Plan, make_plan
 from simstudy.runner.precision import Miss, Rounds
 from simstudy.runner.results import Results, Tally
 from simstudy.runner.wording import failure_text, miss_text
+from simstudy.runner.work import Work, make_work
 from simstudy.runner.workers import LocalWorkers, Workers, worker_count
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.loading import load_scenario
@@ -72,9 +72,9 @@ def sweep(
     check_workers(jobs, client)
     loaded = load_scenario(scenario, overrides, replicates)
     output = None if out is None else Output.checked(out)
-    plan = make_plan(loaded, load_sources(loaded))
-    run = run_plan(
-        plan, output, jobs, client=client, fresh=fresh, overwrite=overwrite, progress=progress
+    work = make_work(loaded, load_sources(loaded))
+    run = run_work(
+        work, output, jobs, client=client, fresh=fresh, overwrite=overwrite, progress=progress
     )
     if run.interrupted:
         raise KeyboardInterrupt
@@ -86,8 +86,8 @@ def sweep(
     return run.cube
 
 
-def run_plan(
-    plan: Plan,
+def run_work(
+    work: Work,
     output: Output | None = None,
     jobs: int | None = None,
     *,
@@ -99,12 +99,12 @@ def run_plan(
     write: bool = True,  # False leaves saving the cube to the caller
 ) -> Run:
     """Compute what the journal lacks, and save the cube. Ctrl-C gives a Run with what there is."""
-    results = Results(plan)
+    results = Results(work)
     rounds = Rounds(results)
     with ExitStack() as stack:
         cluster = None if client is None else stack.enter_context(_cluster().connected(client))
         journal = stack.enter_context(journals.writing(output.journal)) if output else None
-        start_workers = partial(_start_workers, plan, jobs, cluster)
+        start_workers = partial(_start_workers, work, jobs, cluster)
         interrupted = False
         try:
             Filling(results, journal, start_workers, fresh, progress).run(rounds)
@@ -140,16 +140,16 @@ def check_workers(jobs: int | None, client: object) -> None:
         )
 
 
-def _start_workers(plan: Plan, jobs: int | None, client: Client | None, results: int) -> Workers:
+def _start_workers(work: Work, jobs: int | None, client: Client | None, results: int) -> Workers:
     if client is not None:
-        workers: Workers = _cluster().ClusterWorkers(plan.sources, client)
+        workers: Workers = _cluster().ClusterWorkers(work.sources, client)
         return workers
     if jobs == 1:
-        return LocalWorkers(plan.sources, processes=0, here=True)
+        return LocalWorkers(work.sources, processes=0, here=True)
     # A plug-in may crash its process, which had better not be this one.
-    here = jobs is None and not any(cell.selection.plugins for cell in plan.scenario.cells)
+    here = jobs is None and not any(cell.selection.plugins for cell in work.scenario.cells)
     processes = worker_count(jobs, results)
-    return LocalWorkers(plan.sources, 0 if here and processes == 1 else processes, here)
+    return LocalWorkers(work.sources, 0 if here and processes == 1 else processes, here)
 
 
 def _cluster() -> Any:

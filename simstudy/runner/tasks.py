@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from simstudy.data.source import Source
-from simstudy.evaluation import protocols
-from simstudy.runner.plan import Recipe
+from simstudy.generators.source import Source
+from simstudy.protocols import protocols
+from simstudy.runner.work import Recipe
 
 # A task hands back what it has after this long, so that little is lost if it is then killed.
 LONGEST_SECONDS = 2.0
@@ -28,7 +28,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Task:
-    index: int  # of the cell in its plan
+    index: int  # of the cell in its work
     recipe: Recipe
     replicates: list[int]
     is_retry: bool = False  # its first worker died

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from simstudy.cube import Failure, Label
-from simstudy.runner.plan import Plan
 from simstudy.runner.precision import Miss
+from simstudy.runner.work import Work
 from simstudy.wording import counted, label_text, place_words, replay_command
 
 _MOST_LISTED = 20
@@ -18,15 +18,15 @@ def labels_text(labels: Sequence[Label]) -> str:
     return ", ".join(texts)
 
 
-def plan_text(plan: Plan) -> str:
+def work_text(work: Work) -> str:
     """The levels that a sweep will run."""
-    scenario = plan.scenario
+    scenario = work.scenario
     at_most = "up to " if scenario.target_mcse else ""
     cells, replicates = len(scenario.cells), scenario.replicates
     return "\n".join(
         [
             scenario.title,
-            *(f"  {source.describe()}" for source in list(plan.sources.values())[:_MOST_LISTED]),
+            *(f"  {source.describe()}" for source in list(work.sources.values())[:_MOST_LISTED]),
             *(f"  {name}: {labels_text(labels)}" for name, labels in scenario.dimensions.items()),
             f"  {counted(cells, 'cell')} × {at_most}{counted(replicates, 'replicate')} "
             f"= {at_most}{counted(cells * replicates, 'result')}",

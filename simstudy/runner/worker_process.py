@@ -27,7 +27,7 @@ def main() -> None:
         pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
         replies.flush()
 
-    from simstudy.evaluation.protocols import prepare
+    from simstudy.protocols.protocols import prepare
 
     prepare()
     inbox: SimpleQueue[Any] = SimpleQueue()

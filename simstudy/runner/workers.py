@@ -21,8 +21,8 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from simstudy.data.source import Source
-from simstudy.evaluation import protocols
+from simstudy.generators.source import Source
+from simstudy.protocols import protocols
 from simstudy.runner.tasks import Answer, Task
 
 log = logging.getLogger("simstudy")

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from simstudy import limits
 from simstudy.errors import InputError
-from simstudy.evaluation.settings import CURVES_ONLY, ValidationSettings
+from simstudy.protocols.settings import CURVES_ONLY, ValidationSettings
 from simstudy.scenario.model import Scenario
 from simstudy.wording import listed, nearest
 
 if TYPE_CHECKING:
-    from simstudy.data.source import Source
+    from simstudy.generators.source import Source
 
 log = logging.getLogger("simstudy")
 
@@ -39,10 +39,10 @@ def check_settings(scenario: Scenario) -> None:
 
 def load_sources(scenario: Scenario) -> dict[str, Source]:
     """Load each source once, by its `source_key`, and check every cell against its source."""
-    from simstudy.data.source import load_source, source_key
-    from simstudy.data.study import study_design
-    from simstudy.evaluation.checks import check_cell
-    from simstudy.evaluation.protocols import subset_sizes
+    from simstudy.generators.source import load_source, source_key
+    from simstudy.generators.study import outline
+    from simstudy.protocols.checks import check_cell
+    from simstudy.protocols.protocols import subset_sizes
 
     sources: dict[str, Source] = {}
     keys = {data: source_key(data) for data in dict.fromkeys(cell.data for cell in scenario.cells)}
@@ -50,7 +50,7 @@ def load_sources(scenario: Scenario) -> dict[str, Source]:
         if key not in sources:
             sources[key] = load_source(data)
     if scenario.protocol == "nested-cv":
-        _check_cube(scenario, max(study_design(data, sources[keys[data]])[2] for data in keys))
+        _check_cube(scenario, max(outline(data, sources[keys[data]]).genes for data in keys))
 
     sizes: set[int] = set()
     for place, cell in enumerate(scenario.cells):
@@ -114,7 +114,7 @@ def _check_cube(scenario: Scenario, length: int) -> None:
 
 
 def _variables(scenario: Scenario, per_gene: bool) -> list[str]:
-    from simstudy.evaluation.measures import variables
+    from simstudy.protocols.measures import variables
 
     measures = variables(scenario.protocol, scenario.simulated)
     return [name for name, measure in measures.items() if measure.per_gene == per_gene]

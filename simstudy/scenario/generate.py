@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from simstudy.arrays import Bools, Floats, Ints
-from simstudy.data.settings import READING, SIMULATION, DataSettings
-from simstudy.data.source import load_source
-from simstudy.data.study import draw_study
 from simstudy.errors import InputError
+from simstudy.generators.settings import READING, SIMULATION, DataSettings
+from simstudy.generators.source import load_source
+from simstudy.generators.study import draw_study
 from simstudy.scenario.checks import warn_of_repeats
 from simstudy.scenario.draft import Given
 from simstudy.wording import listed, nearest

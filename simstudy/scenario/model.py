@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.cube import Label
-from simstudy.data.settings import REAL, SIMULATION
 from simstudy.errors import InputError
-from simstudy.evaluation.cell import Cell
+from simstudy.generators.settings import REAL, SIMULATION
+from simstudy.protocols.cell import Cell
 from simstudy.scenario.levels import Level
 from simstudy.scenario.settings import HOMES, SECTIONS, StudySettings, model_of
 from simstudy.settings import plain

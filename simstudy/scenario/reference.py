@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from simstudy.data.settings import READING, REAL, SIMULATION
+from simstudy.generators.settings import READING, REAL, SIMULATION
 from simstudy.scenario.settings import SECTIONS, StudySettings, model_of
 from simstudy.scenario.writing import toml_value
 from simstudy.selection.classifiers import CLASSIFIERS

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from simstudy import limits
-from simstudy.data.settings import DataSettings
-from simstudy.evaluation.settings import ValidationSettings
+from simstudy.generators.settings import DataSettings
+from simstudy.protocols.settings import ValidationSettings
 from simstudy.selection.settings import SelectionSettings
 from simstudy.settings import FLAG, TEXT, Kind, NotAllowed, Settings, is_number, optional, whole
 

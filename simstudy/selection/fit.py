@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.arrays import Bools, Floats, Ints
-from simstudy.data.study import Study
+from simstudy.generators.study import Study
 from simstudy.selection import plugged, svm
 from simstudy.selection.classifiers import CLASSIFIERS, Classifier
 from simstudy.selection.scaled import Scaled

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
-from simstudy.data.study import Study
+from simstudy.generators.study import Study
 from simstudy.selection import plugged, svm
 from simstudy.selection.classifiers import Rule
 from simstudy.selection.fit import Fit, Ranking, Streams, classifier_of

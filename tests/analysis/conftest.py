@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from simstudy.data.settings import DataSettings
-from simstudy.evaluation.settings import ValidationSettings
+from simstudy.generators.settings import DataSettings
+from simstudy.protocols.settings import ValidationSettings
 from simstudy.selection.settings import SelectionSettings
 
 TAPIA = {"snr": {"low": [0.5, 1], "high": [2, 4]}, "f": [-1.0, 0.2, 0.35, 0.5]}

@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 from simstudy import InputError, limits, read_expression
-from simstudy.data.reading import read_table
+from simstudy.reading.table import read_table
 
 VALUES = [[1.5, 5], [2.5, np.nan], [3.5, 7], [4.5, 8]]
 FRAME = pd.DataFrame(VALUES, ["A", "B", "C", "D"], ["007", "NA"])

@@ -10,8 +10,8 @@ import pytest
 
 from simstudy import InputError
 from simstudy.cli import main
-from simstudy.data import named
-from simstudy.data.reading import read_table
+from simstudy.reading import named
+from simstudy.reading.table import read_table
 
 
 @pytest.fixture(autouse=True)

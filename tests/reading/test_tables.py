@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simstudy import InputError, limits, read_expression
-from simstudy.data.reading import read_table
+from simstudy.reading.table import read_table
 
 GENES = ["TP53", "NA", "2-Sep", "007", "Café", "1e5", "MYC", "null"]
 SAMPLES = ["A-1", "A-2", "B-1", "B-2"]

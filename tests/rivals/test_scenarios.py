@@ -13,7 +13,7 @@ from hatchling.builders.wheel import WheelBuilder
 
 import simstudy
 from simstudy.cli import main
-from simstudy.data.named import DATASETS
+from simstudy.reading.named import DATASETS
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.loading import load_scenario
 from simstudy.scenario.shipped import shipped_scenarios

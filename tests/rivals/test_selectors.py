@@ -16,8 +16,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 import simstudy
 from benchmarks import plain_protocol
-from simstudy.data.study import Study
 from simstudy.engine.lasso_path import entry_penalties
+from simstudy.generators.study import Study
 from simstudy.selection import filters, forest
 from simstudy.selection.fit import Fit
 from simstudy.selection.ladder import ladder

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import simstudy
-from simstudy.evaluation import protocols
+from simstudy.protocols import protocols
 from tests.runner.helpers import TINY, write_scenario
 
 

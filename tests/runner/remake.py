@@ -12,7 +12,7 @@ import numpy as np
 
 import simstudy
 from simstudy import cube as cubes
-from simstudy.evaluation.measures import MEASURES
+from simstudy.protocols.measures import MEASURES
 from simstudy.runner.assembly import LONG_NAMES
 from simstudy.selection.classifiers import CLASSIFIERS
 from simstudy.selection.selectors import SELECTORS

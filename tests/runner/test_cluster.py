@@ -15,7 +15,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import simstudy
-from simstudy.evaluation import protocols
+from simstudy.protocols import protocols
 from simstudy.runner import cluster
 from tests.runner.helpers import TINY, assert_same, troubled, wait_for, write_scenario
 

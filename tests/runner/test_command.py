@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import simstudy
-from simstudy.runner import estimate
+from simstudy.runner import dry_run
 from tests.runner.helpers import TINY, assert_same, tiny, write_scenario
 
 
@@ -65,7 +65,7 @@ def test_bad_input_gets_one_message_and_touches_nothing(sweep, before_each, opti
 
 
 def test_a_dry_run_times_trials_and_writes_nothing(sweep, monkeypatch):
-    monkeypatch.setattr(estimate, "LONGEST_WAIT", 120)
+    monkeypatch.setattr(dry_run, "LONGEST_WAIT", 120)
     ended = sweep("--dry-run")
     assert ended.status == 0
     assert "4 cells × 6 replicates = 24 results" in ended.out

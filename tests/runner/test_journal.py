@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import simstudy
-from simstudy.evaluation import protocols
+from simstudy.protocols import protocols
 from simstudy.runner import journal as journals
 from tests.runner.helpers import assert_same, execute, tiny
 
@@ -71,7 +71,7 @@ def test_another_scikit_learn_grows_the_forests_again(sweep, monkeypatch):
         validation={"folds": 2},
     )
     sweep(scenario=scenario)
-    monkeypatch.setattr("simstudy.evaluation.cell.version", lambda _: "99")
+    monkeypatch.setattr("simstudy.protocols.cell.version", lambda _: "99")
     assert "1 computed, 1 reused" in sweep(scenario=scenario).tally
 
 

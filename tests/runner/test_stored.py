@@ -10,9 +10,9 @@ import xarray as xr
 
 import simstudy
 from simstudy.cube import provenance
-from simstudy.evaluation.protocols import METHOD_VERSION
+from simstudy.protocols.protocols import METHOD_VERSION
 from simstudy.runner import journal as journals
-from simstudy.runner.plan import method
+from simstudy.runner.work import method
 from tests.runner.remake import FORMATS_PAGE, STORED, pinned_scenarios, with_variable_table
 
 REMAKE = "run `python -m tests.runner.remake`"

@@ -202,7 +202,7 @@ def test_an_error_that_an_interruption_causes_is_an_interruption(sweep, monkeypa
         except KeyboardInterrupt:
             raise ImportError("initialization failed") from None
 
-    monkeypatch.setattr("simstudy.runner.plan.make_plan", import_something)
+    monkeypatch.setattr("simstudy.runner.work.make_work", import_something)
     ended = sweep()
     assert (ended.status, ended.err) == (130, "Interrupted.\n")
 

@@ -1,0 +1,116 @@
+"""A table as a study takes it: read by its settings, then transformed and hashed."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simstudy.arrays import Floats, Ints
+from simstudy.reading.settings import InMemory, ReadingSettings
+from simstudy.reading.transforms import apply_transform, choose_transform
+
+log = logging.getLogger("simstudy")
+
+
+@dataclass
+class Loaded:
+    """A table on its way to becoming a source."""
+
+    name: str
+    values: Floats  # samples × genes
+    hashes: dict[str, str]
+    notes: list[str]
+    synthetic: bool = False
+    genes: Any = ()
+    labels: Any = None
+    groups: Any = None
+    transformed: str = "none"
+
+    def note(self, text: str) -> None:
+        self.notes.append(f"{self.name}: {text}")
+        log.info("%s", self.notes[-1])
+
+    def transform(self, settings: ReadingSettings) -> None:
+        automatic = settings.transform == "auto"
+        self.transformed = choose_transform(self.values) if automatic else settings.transform
+        self.values = apply_transform(self.values, self.transformed, settings.standardize_samples)
+        if automatic and self.transformed != "none":
+            self.note(
+                f'the values look raw, so transform = "{self.transformed}" was applied. To keep '
+                'them as they are, set transform = "none".'
+            )
+
+    def common(self, values: Floats, *contents: Any) -> dict[str, Any]:
+        """The fields that every source has. `contents` is what else the results depend on."""
+        digest = hashlib.sha256(repr((values.shape, [*self.hashes.values()], contents)).encode())
+        digest.update(values.data)
+        return {
+            "name": self.name,
+            "values": values,
+            "fingerprint": digest.hexdigest(),
+            "hashes": self.hashes,
+            "notes": tuple(self.notes),
+            "transform": self.transformed,
+            "synthetic": self.synthetic,
+        }
+
+
+def load_table(
+    place: str | Path | InMemory,
+    settings: ReadingSettings,
+    groups: str | InMemory | None,
+    need_labels: bool,
+) -> Loaded:
+    from simstudy.reading.table import read_table  # pandas is slow to import
+
+    def given(value: Any) -> Any:
+        return value.contents if isinstance(value, InMemory) else value
+
+    table = read_table(
+        given(place),
+        labels=given(settings.labels),
+        label_column=settings.label_column,
+        classes=settings.classes,
+        groups=given(groups),
+        orientation=settings.orientation,
+        ignore=settings.ignore,
+        need_labels=need_labels,
+    )
+    return Loaded(
+        name=place if isinstance(place, str) else place.name,
+        # One layout, however the file lay, so that sums round the same way.
+        values=np.asfortranarray(table.values.to_numpy(np.float64)),
+        hashes=table.hashes,
+        notes=list(table.notes),
+        genes=table.values.columns,
+        labels=table.labels,
+        groups=table.groups,
+    )
+
+
+def coded(labels: Any) -> tuple[tuple[str, ...], Ints]:
+    """The distinct labels, sorted, and each sample's place among them."""
+    names, codes = np.unique(np.asarray(labels, dtype=str), return_inverse=True)
+    return tuple(names.tolist()), codes.astype(np.int64)
+
+
+def unique_names(names: list[str]) -> tuple[str, ...]:
+    """Repeats get .1, .2 and so on, passing over any such name that the list already has."""
+    taken = set(names)
+    suffixes: dict[str, int] = {}
+    result = []
+    for name in names:
+        unique = name
+        if name in suffixes:
+            while unique in taken:
+                suffixes[name] += 1
+                unique = f"{name}.{suffixes[name]}"
+            taken.add(unique)
+        suffixes.setdefault(name, 0)
+        result.append(unique)
+    return tuple(result)

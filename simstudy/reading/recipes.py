@@ -1,0 +1,91 @@
+"""How the R objects of each named data set become a table."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.reading.matrix import Matrix, new_matrix
+from simstudy.reading.named import Dataset, fetch
+from simstudy.reading.words import as_text
+
+
+def read_named(dataset: Dataset) -> Matrix:
+    import rdata
+
+    path = fetch(dataset)
+    with warnings.catch_warnings():
+        # Bioconductor's classes come back as plain namespaces, which is all that is needed.
+        warnings.filterwarnings("ignore", "Missing constructor for R class")
+        (stored,) = rdata.read_rda(path, default_encoding="ascii").values()
+    return _RECIPES[dataset.name](stored)
+
+
+def _yeast(stored: Any) -> Matrix:
+    spots = stored.maGnames.maInfo
+    is_gene = (spots["reporterGroup"] == "gene").to_numpy(dtype=bool)
+    reporters = spots["reporterId"].to_numpy(dtype=str)[is_gene]
+    means = pd.DataFrame(np.asarray(stored.maM)[is_gene]).groupby(reporters).mean()
+    return _matrix(means.T, _numbered("array", means.shape[1]), means.index)
+
+
+def _kidney(stored: Any) -> Matrix:
+    unflagged = np.flatnonzero((stored["flag"] == 0).all(axis=1))
+    channels = stored["data"][unflagged]  # log2 of Cy5 and of Cy3, for each array in turn
+    ratios = channels[:, ::2] - channels[:, 1::2]
+    differences = (ratios[:, ::2] - ratios[:, 1::2]) / np.sqrt(2)
+    differences -= np.median(differences, axis=0)
+    genes = [f"spot{spot + 1}" for spot in unflagged]
+    return _matrix(differences.T, _numbered("pair", differences.shape[1]), genes)
+
+
+def _colon(stored: Any) -> Matrix:
+    return _plsgenomics(stored, stored["gene.names"], ["normal", "tumor"])
+
+
+def _golub(stored: Any) -> Matrix:
+    # An R matrix of three columns, which arrives flattened column by column.
+    return _plsgenomics(stored, np.reshape(stored["gene.names"], (3, -1))[2], ["ALL", "AML"])
+
+
+def _srbct(stored: Any) -> Matrix:
+    return _plsgenomics(stored, _numbered("g", stored["X"].shape[1]), ["EWS", "BL", "NB", "RMS"])
+
+
+def _vantveer(stored: Any) -> Matrix:
+    values = stored.assayData.frame["exprs"].to_pandas().T
+    outcomes = stored.phenoData.data["class"].loc[values.index]
+    classes = [{"DM": "poor", "NODM": "good"}[outcome] for outcome in outcomes]
+    return _matrix(values, values.index, values.columns, classes)
+
+
+def _plsgenomics(stored: Any, genes: Iterable[str], class_names: list[str]) -> Matrix:
+    classes = [class_names[int(code) - 1] for code in stored["Y"]]
+    return _matrix(stored["X"], _numbered("s", len(classes)), genes, classes)
+
+
+def _numbered(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}{number}" for number in range(1, count + 1)]
+
+
+def _matrix(
+    values: Any, samples: Iterable[str], genes: Iterable[str], classes: list[str] | None = None
+) -> Matrix:
+    return new_matrix(
+        np.asarray(values, dtype=np.float64),
+        [as_text(sample) for sample in samples],
+        [as_text(gene) for gene in genes],
+        [("class", classes)] if classes else [],
+    )
+
+
+_RECIPES: dict[str, Callable[[Any], Matrix]] = {
+    "yeast-self-self": _yeast,
+    "kidney-duplicates": _kidney,
+    "colon": _colon,
+    "golub": _golub,
+    "srbct": _srbct,
+    "vantveer": _vantveer,
+}

@@ -1,0 +1,110 @@
+"""The settings that say how any table is read, be it noise or real data."""
+
+import os
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from simstudy.settings import (
+    FLAG,
+    TEXT,
+    Kind,
+    NotAllowed,
+    Settings,
+    choice,
+    either,
+    existing_file,
+    is_list,
+    optional,
+    several,
+)
+from simstudy.wording import nearest
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """A DataFrame, array or AnnData that stands where a file could."""
+
+    name: str
+    token: int
+    contents: Any = field(default=None, compare=False, repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Workers get the loaded source once; a cell must not carry the table again.
+        return InMemory, (self.name, self.token)
+
+    def written(self, folder: Path | None) -> dict[str, str]:
+        return {"python": self.name}
+
+
+def _read_in_memory(value: Any, _: Path) -> InMemory:
+    if isinstance(value, InMemory):
+        return value
+    if not (getattr(value, "shape", ()) or (is_list(value) and len(value) > 2)):
+        raise NotAllowed
+    return InMemory(type(value).__name__, id(value), value)
+
+
+def table_kind(names: Collection[str] = (), lists: bool = False) -> Kind:
+    """A file, one of some names, or an object in memory."""
+    allowed = "a file's path"
+    if names:
+        allowed += ", or " + choice(names).allowed
+
+    def read(value: Any, folder: Path) -> str | Path | InMemory:
+        if isinstance(value, str) and value in names:
+            return value
+        if isinstance(value, str | os.PathLike):
+            # Only labels can be a list, and a bare word there is most likely a column.
+            is_word = lists and not Path(value).suffix
+            hint = (
+                " A column is named by `label_column`." if is_word else nearest(str(value), names)
+            )
+            return existing_file(value, folder, f"Give {allowed}.{hint}")
+        # A list of names is a sweep in the wrong place, but a list of labels is data.
+        if isinstance(value, list | tuple) and not lists:
+            raise NotAllowed
+        return _read_in_memory(value, folder)
+
+    return Kind(allowed, read)
+
+
+_COLUMN = Kind("a column's name", TEXT.read)
+GROUPS = Kind(_COLUMN.allowed, either(_COLUMN, Kind("", _read_in_memory)).read)
+
+
+class ReadingSettings(Settings):
+    """How a table is read."""
+
+    labels: Annotated[Path | InMemory | None, optional(table_kind(lists=True))] = Field(
+        default=None,
+        examples=["samples.csv"],
+        description="The file that gives each sample's class.",
+    )
+    label_column: Annotated[str | None, optional(_COLUMN)] = Field(
+        default=None, examples=["diagnosis"], description="The column that holds the classes."
+    )
+    classes: Annotated[
+        tuple[str, ...] | None, optional(several(TEXT, "a list of class names", least=1))
+    ] = Field(
+        default=None,
+        examples=[["normal", "tumor"]],
+        description="The classes to keep; all of them if not set.",
+    )
+    orientation: Annotated[str, choice(["auto", "genes-in-rows", "samples-in-rows"])] = Field(
+        default="auto", description="Which way the table lies, where the labels do not settle it."
+    )
+    ignore: Annotated[tuple[str, ...], several(TEXT, "a list of column names")] = Field(
+        default=(), description="Columns of the table to leave out."
+    )
+    transform: Annotated[str, choice(["auto", "none", "log2", "log-cpm"])] = Field(
+        default="auto",
+        description='"log2" is log2(x + 1), and "log-cpm" the same of counts per million. "auto" '
+        "takes a logarithm of values that look like raw intensities or counts.",
+    )
+    standardize_samples: Annotated[bool, FLAG] = Field(
+        default=False, description="Give each sample mean 0 and SD 1, after the transform."
+    )

@@ -1,0 +1,170 @@
+import csv
+import re
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import simstudy
+from simstudy.protocols import protocols
+from tests.pages import follow
+
+FILES = {"cube.nc", "genes.csv", "figure.png", "report.html"}
+OUT = Path("results/liver")
+QUICK = ("--repeats", "2", "--jobs", "1", "--quiet")
+
+
+@pytest.fixture
+def liver(cohort, command):
+    X, y = cohort()
+    X.T.to_csv("liver.csv.gz")
+    y.to_frame().assign(patient=[f"p{n // 2}" for n in range(24)]).to_csv("samples.csv")
+    return lambda *more: command("select", "liver.csv.gz", "--labels", "samples.csv", *QUICK, *more)
+
+
+def contents(folder=OUT):
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.suffix != ".journal"}
+
+
+def test_one_command_and_the_commands_that_read_its_cube(liver, command, select, cohort):
+    ended = liver()
+    assert ended.status == 0
+    assert "60 genes × 24 samples (12 healthy, 12 ill), transform none" in ended.out
+    assert "predict the classes better than guessing." in ended.out
+    written = contents()
+    assert written.keys() == FILES
+    pd.testing.assert_frame_equal(
+        pd.read_csv(OUT / "genes.csv"), select(*cohort()).genes, rtol=1e-5, check_dtype=False
+    )
+
+    cube = str(OUT / "cube.nc")
+    assert command("summary", cube).out == ended.out
+    assert "Wilson" in command("summary", cube, "--format", "markdown").out
+    assert command("plot", cube, "--out", "again.png").status == 0
+    assert Path("again.png").read_bytes() == written["figure.png"]
+    assert command("report", cube, "--out", "again.html").status == 0
+    assert Path("again.html").read_bytes() == written["report.html"]
+    assert "It matches the stored result" in command("replay", cube, "replicate=1").out
+    assert set(simstudy.summarize(simstudy.load(cube)).measure) >= {"error", "genes"}
+
+
+def test_earlier_results_are_kept_together(liver):
+    liver()
+    first = contents()
+    liver()
+    assert contents().keys() == FILES
+
+    (OUT / "genes.csv").write_text("my own notes")
+    ended = liver("--set", "size_rule=7")
+    assert "Kept the earlier results" in ended.err
+    now = contents()
+    assert now["genes.1.csv"] == b"my own notes"
+    assert (now["figure.1.png"], now["report.1.html"]) == (
+        first["figure.png"],
+        first["report.html"],
+    )
+    assert simstudy.load(OUT / "cube.nc").selected.sum() == 7
+    assert simstudy.load(OUT / "cube.1.nc").selected.sum() != 7
+
+
+def test_files_that_select_did_not_write_are_kept(liver):
+    OUT.mkdir(parents=True)
+    for name in ("cube.nc", "genes.1.csv"):
+        (OUT / name).write_text(name)
+    liver()
+    assert (contents()["cube.2.nc"], contents()["genes.1.csv"]) == (b"cube.nc", b"genes.1.csv")
+
+
+@pytest.mark.parametrize(("error", "status"), [(ZeroDivisionError, 1), (KeyboardInterrupt, 130)])
+def test_a_run_that_does_not_finish_writes_nothing(liver, monkeypatch, error, status):
+    evaluate = protocols.evaluate
+
+    def failing(cell, source, seed, replicate):
+        if replicate == 1:
+            raise error
+        return evaluate(cell, source, seed, replicate)
+
+    monkeypatch.setattr(protocols, "evaluate", failing)
+    OUT.mkdir(parents=True)
+    (OUT / "genes.csv").write_text("earlier")
+    ended = liver()
+    assert (ended.status, ended.out, contents()) == (status, "", {"genes.csv": b"earlier"})
+
+
+def test_a_failing_plug_in_shows_its_traceback(liver):
+    Path("mine.py").write_text("def rank(X, y, rng):\n    return 1 / 0\n")
+    ended = liver("--set", "selector=mine.py:rank")
+    assert ended.status == 1
+    assert "ZeroDivisionError" in ended.err
+    assert not OUT.exists()
+
+
+def test_names_stay_text(cohort, command):
+    X, y = cohort()
+    names = ["=1+1", "<script>alert(1)</script>", "$\\frac$", "@SUM(A1)", "-2+3", "007", "a,b"]
+    X.columns = [*names, *X.columns[7:]]
+    y = y.replace({"ill": "<b>ill</b>, badly"})
+    y.iloc[:2] = "other"
+    X.assign(state=y).to_csv("odd.csv")
+    options = ["--label-column", "state", "--classes", 'healthy, "<b>ill</b>, badly"']
+    ended = command("select", "odd.csv", *options, *QUICK, "--set", "size_rule=60", "--out", ".")
+    assert "22 samples" in ended.out
+    with Path("genes.csv").open(encoding="utf-8") as file:
+        genes = {row["gene"] for row in csv.DictReader(file)}
+    assert genes >= {"'=1+1", "'@SUM(A1)", "'-2+3", "007", "a,b"}
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert "&lt;script&gt;" in page
+    assert not re.search("<script|<b>", page)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--out", "samples.csv"], "is a file"),
+        (["--set", "sweep.f=[0.2,0.5]"], "[sweep] does not apply"),
+        (["--groups", "family"], "patient"),
+        (["--classes", "ill,well"], "healthy"),
+        (["--repeats", "0"], "repeats must be"),
+    ],
+)
+def test_refusals(liver, words, message):
+    ended = liver(*words)
+    assert (ended.status, ended.out) == (2, "")
+    assert message in ended.err
+    assert not OUT.exists()
+
+
+def test_a_geo_series_matrix(command, reference_data):
+    series = reference_data / "formats" / "GSE14520-GPL571_series_matrix.txt.gz"
+    classes = ["--label-column", "Tissue", "--classes", "Liver Tumor Tissue,Liver Non-Tumor Tissue"]
+    ended = command("select", str(series), *classes, *QUICK, "--repeats", "1")
+    assert "22,268 genes × 41 samples" in ended.out
+    assert "better than guessing" in ended.out
+    assert len(pd.read_csv("results/GSE14520-GPL571_series_matrix/genes.csv")) == 22268
+
+
+def test_the_manuals_examples_run():
+    names = follow("docs/own-data.md")
+    assert len(names["predicted"]) == 20
+
+
+def test_numbered_classes_are_not_taken_for_counts_and_weights_line_up(select, cohort):
+    X, y = cohort()
+    printed = str(select(X, (y == "ill").astype(int), size_rule=10))
+    assert '(12 "0", 12 "1")' in printed and 'points to "1".' in " ".join(printed.split())
+    rows = re.findall(r"(?m)^GENE.*", printed)
+    assert len(rows) == 10 and len({(row.index("."), len(row)) for row in rows}) == 1
+
+
+def test_a_log_file_gets_few_drawings_of_the_bars(liver, monkeypatch):
+    intervals = []
+
+    def bar(items, *_, mininterval=0.1, **__):
+        intervals.append(mininterval)
+        return items
+
+    monkeypatch.setattr("simstudy.signature.select.tqdm", bar)
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)  # the notebooks' tests import it
+    assert liver().status == 0
+    assert set(intervals) == {10}
