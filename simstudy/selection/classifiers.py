@@ -17,6 +17,9 @@ class Rule(Protocol):
     def predict(self, scaled: Floats) -> Ints:
         """The class of each column of genes × samples."""
 
+    def decisions(self, scaled: Floats) -> Floats:
+        """Pairs of classes × samples. Positive favours the pair's second class."""
+
 
 class Classifier(NamedTuple):
     meaning: str

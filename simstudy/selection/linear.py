@@ -10,6 +10,13 @@ from simstudy.arrays import Floats, Ints
 from simstudy.engine.machines import NEAR
 
 
+def by_pairs(by_class: Floats) -> Floats:
+    """From a row for each class, a row for each pair: the second class's less the first's."""
+    first, second = np.array(list(combinations(range(len(by_class)), 2))).T
+    differences: Floats = by_class[second] - by_class[first]
+    return differences
+
+
 class LinearRule(NamedTuple):
     weights: Floats  # pairs × genes, in the order (0, 1), (0, 2) … (1, 2) …
     intercepts: Floats

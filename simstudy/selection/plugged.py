@@ -10,6 +10,7 @@ from simstudy.arrays import Bools, Floats, Ints
 from simstudy.plugins import Plugin
 from simstudy.selection.classifiers import Classifier
 from simstudy.selection.ladder import Policy
+from simstudy.selection.linear import by_pairs
 from simstudy.selection.scaled import Scaled
 
 
@@ -67,6 +68,33 @@ class _FittedModel(NamedTuple):
             expected = f"a class from 0 to {self.classes - 1} for each of {samples} samples"
             raise InvalidAnswer("classifier", self.plugin, answer, expected)
         return np.asarray(array, dtype=np.int64)
+
+    def decisions(self, scaled: Floats) -> Floats:
+        samples = scaled.shape[1]
+        # With "ovo", an SVC's columns are pairs of classes, which three classes would disguise.
+        by_pair = self.classes > 2 and _is_one_versus_one(self.model)
+        method = getattr(self.model, "decision_function", None)
+        method = method or getattr(self.model, "predict_proba", None)
+        if method is None or samples == 0:
+            return by_pairs(np.eye(self.classes)[:, self.predict(scaled)])
+        answer = method(scaled.T.copy())
+        array = _as_array(answer)
+        if array.dtype.kind in "biuf" and not np.isnan(array).any():
+            scores = np.nan_to_num(array.astype(float).T, posinf=1e300, neginf=-1e300)
+            if by_pair:
+                return -scores
+            if scores.shape == (self.classes, samples):
+                return by_pairs(scores)
+            if self.classes == 2 and scores.shape in ((samples,), (1, samples)):
+                return scores.reshape(1, samples)
+        expected = f"a score for each of {samples} samples and {self.classes} classes"
+        raise InvalidAnswer("classifier", self.plugin, answer, expected)
+
+
+def _is_one_versus_one(model: Any) -> bool:
+    parameters = model.get_params() if hasattr(model, "get_params") else {}
+    shapes = (value for name, value in parameters.items() if name.endswith("function_shape"))
+    return "ovo" in shapes
 
 
 def classifier(plugin: Plugin) -> Classifier:

@@ -13,6 +13,7 @@ from simstudy.selection import plugged, svm
 from simstudy.selection.classifiers import Rule
 from simstudy.selection.fit import Fit, Ranking, Streams, classifier_of
 from simstudy.selection.ladder import AUTO_POLICIES, Policy, ladder
+from simstudy.selection.linear import LinearRule, by_pairs
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.settings import SelectionSettings
 from simstudy.selection.size_rules import SIZE_RULES
@@ -35,22 +36,25 @@ class Selection:
     cost: float | None  # None unless an SVM was trained
     inner_errors: Floats | None  # along the ladder of `f`, if they were needed
     rule: Rule
+    medians: Floats  # which fill missing values
     means: Floats
     sds: Floats  # infinite for a constant gene, so that dividing makes it 0
     predictions: Ints  # of the held-out samples
+    held_out_decisions: Floats
 
     def predict(self, values: Floats) -> Ints:
-        """Classify new samples from their values (selected genes × samples; none missing)."""
-        scaled = values - self.means[:, None]
+        """Classify new samples from their values (selected genes × samples)."""
+        return self.rule.predict(self._scaled(values))
+
+    def decisions(self, values: Floats) -> Floats:
+        """Pairs of classes × samples. Positive favours the pair's second class."""
+        return self.rule.decisions(self._scaled(values))
+
+    def _scaled(self, values: Floats) -> Floats:
+        scaled = np.where(np.isnan(values), self.medians[:, None], values)
+        scaled -= self.means[:, None]
         scaled /= self.sds[:, None]
-        return self.rule.predict(scaled)
-
-
-class _LargestClass(NamedTuple):
-    label: int
-
-    def predict(self, scaled: Floats) -> Ints:
-        return np.full(scaled.shape[1], self.label)
+        return scaled
 
 
 def select_genes(
@@ -86,14 +90,25 @@ def select_genes(
         cost=cost if size and settings.classifier == "svm" else None,
         inner_errors=curve.mistakes / split.samples if curve else None,
         rule=rule,
+        medians=_medians(study.values[genes[:, None], split.train]),
         means=data.means,
         sds=np.where(data.sds > 0, data.sds, np.inf),
         predictions=rule.predict(data.held_out_values),
+        held_out_decisions=rule.decisions(data.held_out_values),
     )
 
 
 def _largest_class(y: Ints) -> Rule:
-    return _LargestClass(int(np.bincount(y).argmax()))
+    """The rule for no genes: of each pair of classes, the larger wins."""
+    intercepts = by_pairs(np.bincount(y) / len(y))
+    return LinearRule(np.empty((len(intercepts), 0)), intercepts)
+
+
+def _medians(values: Floats) -> Floats:
+    """Of each row's known values, or 0. Sorts in place: numpy.nanmedian is far slower."""
+    values.sort()  # NaN goes last
+    rows, known = np.arange(len(values)), np.count_nonzero(values == values, axis=1)
+    return np.where(known, (values[rows, (known - 1) // 2] + values[rows, known // 2]) / 2, 0.0)
 
 
 def _choose_size(curve: _InnerCurve, settings: SelectionSettings, samples: int) -> int:
