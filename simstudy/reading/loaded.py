@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,22 @@ class Loaded:
     genes: Any = ()
     labels: Any = None
     groups: Any = None
+    batches: Any = None
     transformed: str = "none"
+    raw: Floats = field(init=False)  # the values as read, whatever transform follows
+
+    def __post_init__(self) -> None:
+        self.raw = self.values
+
+    @property
+    def totals(self) -> Floats:
+        """Each sample's raw total."""
+        return np.asarray(np.nansum(self.raw, axis=1))
+
+    @property
+    def is_counts(self) -> bool:
+        """Whether the raw values could be counts, be they whole or estimated."""
+        return choose_transform(self.raw) == "log-cpm"
 
     def note(self, text: str) -> None:
         self.notes.append(f"{self.name}: {text}")
@@ -38,7 +53,9 @@ class Loaded:
     def transform(self, settings: ReadingSettings) -> None:
         automatic = settings.transform == "auto"
         self.transformed = choose_transform(self.values) if automatic else settings.transform
-        self.values = apply_transform(self.values, self.transformed, settings.standardize_samples)
+        self.values = apply_transform(
+            self.values, self.transformed, settings.standardize_samples, floor=automatic
+        )
         if automatic and self.transformed != "none":
             self.note(
                 f'the values look raw, so transform = "{self.transformed}" was applied. To keep '
@@ -65,6 +82,7 @@ def load_table(
     settings: ReadingSettings,
     groups: str | InMemory | None,
     need_labels: bool,
+    batch: str | InMemory | None = None,
 ) -> Loaded:
     from simstudy.reading.table import read_table  # pandas is slow to import
 
@@ -77,6 +95,7 @@ def load_table(
         label_column=settings.label_column,
         classes=settings.classes,
         groups=given(groups),
+        batch=given(batch),
         orientation=settings.orientation,
         ignore=settings.ignore,
         need_labels=need_labels,
@@ -90,6 +109,7 @@ def load_table(
         genes=table.values.columns,
         labels=table.labels,
         groups=table.groups,
+        batches=table.batches,
     )
 
 

@@ -25,6 +25,7 @@ class Dataset:
     commit: str
     file: str
     sha256: str
+    transform: str = "none"  # what "auto" means for it
 
     @property
     def url(self) -> str:
@@ -84,6 +85,7 @@ DATASETS = {
             credit="Alon et al. 1999",
             file="Colon.rda",
             sha256="c0138c39df533b6a122133ec4fe9f63cbced94e7462990262da33f2836cc2e06",
+            transform="log2",
             **_PLSGENOMICS,
         ),
         Dataset(
@@ -120,6 +122,33 @@ DATASETS = {
             commit="c458aecbca57abd24bb1e0694fd47a4eb96eac15",
             file="VEER1.RData",
             sha256="3ea40a9b174044ace89015a9e87fdfadb0013acc98acbe486a19dc3ac75a4440",
+        ),
+        Dataset(
+            "breast-relapse",
+            "Breast cancer: 119 relapsed within 3 years, 272 did not",
+            genes=1689,
+            samples=391,
+            labelled=True,
+            credit="Desmedt et al. 2011 and Hatzis et al. 2011",
+            licence="GPL-2",
+            repository="cran/biospear",
+            commit="45bd46eaa0e17d6f3be87c722d9b2a1c6a5b4d0f",
+            file="Breast.rda",
+            sha256="ad66bcc806898d2349cf90adf31403c3f33b9ed807d30ebcdb88a2b2416e355a",
+        ),
+        Dataset(
+            "neuroblastoma",
+            "RNA-seq counts of neuroblastoma: 91 with MYCN amplified, 81 without",
+            genes=2000,
+            samples=172,
+            labelled=True,
+            credit="Zhang et al. 2015",
+            licence="GPL-2",
+            repository="CenterForStatistics-UGent/SPsimSeq",
+            commit="95c169cf6d1b8e63ddc0665082d7f00f18d95f93",
+            file="zhang.data.sub.rda",
+            sha256="953becb58551938481f716f5f1140ef24f6e29d5243dc9b5fd41093b8cafb6b1",
+            transform="log-cpm",
         ),
     )
 }

@@ -61,6 +61,21 @@ def _vantveer(stored: Any) -> Matrix:
     return _matrix(values, values.index, values.columns, classes)
 
 
+def _breast(stored: Any) -> Matrix:
+    # Of a patient who was followed for less than three years, without a relapse, nothing is known.
+    early = stored["time"] <= 3
+    known = stored[~early | (stored["status"] == 1)]
+    values = known.drop(columns=["status", "time", "treat"])
+    classes = np.where(known["time"] <= 3, "relapse", "relapse-free").tolist()
+    return _matrix(values, values.index, values.columns, classes)
+
+
+def _neuroblastoma(stored: Any) -> Matrix:
+    values = stored["counts"].to_pandas().T
+    classes = np.where(stored["MYCN.status"] == 1, "amplified-MYCN", "normal-MYCN").tolist()
+    return _matrix(values, values.index, values.columns, classes)
+
+
 def _plsgenomics(stored: Any, genes: Iterable[str], class_names: list[str]) -> Matrix:
     classes = [class_names[int(code) - 1] for code in stored["Y"]]
     return _matrix(stored["X"], _numbered("s", len(classes)), genes, classes)
@@ -88,4 +103,6 @@ _RECIPES: dict[str, Callable[[Any], Matrix]] = {
     "golub": _golub,
     "srbct": _srbct,
     "vantveer": _vantveer,
+    "breast-relapse": _breast,
+    "neuroblastoma": _neuroblastoma,
 }

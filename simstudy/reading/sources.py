@@ -18,20 +18,12 @@ from simstudy.reading.named import DATASETS
 from simstudy.reading.recipes import read_named
 from simstudy.reading.rows import Origin, Row, peek
 from simstudy.reading.text import delimited, open_lines
+from simstudy.reading.words import is_path, name_of
 from simstudy.wording import nearest
-
-
-def is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
 
 
 def is_named(source: Any) -> bool:
     return isinstance(source, str) and source in DATASETS
-
-
-def name_of(source: Any) -> str:
-    """What messages call a source."""
-    return os.fspath(source) if is_path(source) else f"the {type(source).__name__}"
 
 
 def file_hash(source: Any) -> str:

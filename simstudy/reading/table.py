@@ -32,6 +32,7 @@ class Table:
     values: pd.DataFrame  # float64, NaN where missing; gene names may repeat
     labels: "pd.Series[str] | None"
     groups: "pd.Series[str] | None"
+    batches: "pd.Series[str] | None"
     hashes: dict[str, str]  # the SHA-256 of each file read, the values first
     notes: tuple[str, ...]  # what was left out or decided; already logged
 
@@ -86,6 +87,7 @@ def read_table(
     label_column: str | None = None,
     classes: Any = None,
     groups: Any = None,
+    batch: Any = None,
     orientation: str = AUTO,
     ignore: Any = (),
     need_labels: bool = False,
@@ -96,10 +98,13 @@ def read_table(
     name, ignore, classes = name_of(source), _several(ignore), _several(classes)
     label_column = None if label_column is None else as_text(label_column)
     group_column = groups if isinstance(groups, str) else None
+    batch_column = batch if isinstance(batch, str) else None
 
     request = Request(orientation, ignored=frozenset(map(key, ignore)))
     sheets = [] if labels is None else read_label_sheets(labels, "labels", request)
-    asked = frozenset(key(column) for column in (label_column, group_column) if column)
+    asked = frozenset(
+        key(column) for column in (label_column, group_column, batch_column) if column
+    )
     # A column of the labels' own, such as a gene's mutation status, leaves that gene a gene.
     in_labels = {key(cell) for sheet in sheets for row in sheet.rows[:10] for cell in row}
     table_request = replace(
@@ -114,6 +119,13 @@ def read_table(
     annotation, suggested, home = _annotation(matrix, name, sheets, request)
     if group_column is not None:
         group_column = column_named(annotation, group_column, "groups", home)
+    batches = None
+    if batch_column is not None:
+        batches = merged(annotation.pop(column_named(annotation, batch_column, "batch", home)))
+        suggested = suggested and [column for column in suggested if column in annotation]
+    elif batch is not None:
+        _, given = join(matrix, name, read_label_sheets(batch, "batch", request), request)
+        batches = merged(given.iloc[:, -1])
     if label_column is not None:
         label_column = column_named(annotation, label_column, "label_column", home)
     else:
@@ -135,12 +147,13 @@ def read_table(
         found = found[keep]
     values = matrix.values if keep.all() else matrix.values[keep]
     related = None if related is None else related[keep]
+    batches = None if batches is None else batches[keep]
     check_design(found, related, name, need_labels)
 
     hashes = {name_of(file): file_hash(file) for file in (source, labels) if is_path(file)}
     for level, note in request.notes:
         logging.getLogger("simstudy").log(level, "%s", note)
-    return Table(values, found, related, hashes, tuple(note for _, note in request.notes))
+    return Table(values, found, related, batches, hashes, tuple(note for _, note in request.notes))
 
 
 def _several(given: Any) -> list[str]:
@@ -166,3 +179,24 @@ def _annotation(
         suggested,
         sheet.origin.name,
     )
+
+
+def read_new_samples(
+    source: Any, genes: Sequence[str], *, ignore: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """Samples × genes, for a model that knows these genes: their names settle the orientation."""
+    known, ignore = set(genes), _several(ignore)
+
+    def share_known(axis: pd.Index) -> float:
+        return sum(as_text(name) in known for name in axis) / max(len(axis), 1)
+
+    def read(orientation: str) -> pd.DataFrame:
+        request = Request(orientation, ignored=frozenset(map(key, ignore)))
+        matrix = tidied(read_matrix(source, request), name_of(source), ignore, request)
+        return matrix.values if matrix.usable is None else matrix.values[matrix.usable]
+
+    if isinstance(source, pd.DataFrame):
+        down, across = map(share_known, source.axes)
+        return read("genes-in-rows" if down > across else "samples-in-rows" if across else AUTO)
+    table = read(AUTO)
+    return table.T if share_known(table.index) > share_known(table.columns) else table

@@ -15,8 +15,15 @@ def choose_transform(values: Floats) -> str:
     return "log-cpm" if counts else "log2"
 
 
-def apply_transform(values: Floats, transform: str, standardize_samples: bool = False) -> Floats:
-    """The values after "none", "log2" or "log-cpm". Each sample is treated on its own."""
+def apply_transform(
+    values: Floats, transform: str, standardize_samples: bool = False, floor: bool = False
+) -> Floats:
+    """The values after "none", "log2" or "log-cpm". Each sample is treated on its own.
+
+    `floor` raises negative values to 0 before a logarithm, as `transform = "auto"` does.
+    """
+    if floor and transform != "none":
+        values = np.maximum(values, 0)
     if transform == "log-cpm":
         values = _counts_per_million(values)
     elif transform == "log2" and (values <= -1).any():

@@ -1,5 +1,6 @@
 """Cells as text, and the headings that tell what a column is."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -102,3 +103,12 @@ def a_few(names: Iterable[str], most: int = 5) -> str:
 def quoted(text: str) -> str:
     """Text from a file, short and with no control characters, for a message."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def name_of(source: Any) -> str:
+    """What messages call a source."""
+    return os.fspath(source) if is_path(source) else f"the {type(source).__name__}"

@@ -59,13 +59,15 @@ def test_each_loads_as_its_reference_copy(name, reference_data, monkeypatch, ser
     dataset = named.DATASETS[name]
     table = read_table(name)
 
-    tidy = pd.read_csv(reference_data / "tidy" / f"{name}.csv.gz", index_col=0).T
+    (copy,) = reference_data.glob(f"*/{name}.csv.gz")
+    tidy = pd.read_csv(copy, index_col=0).T
     assert table.values.shape == (dataset.samples, dataset.genes)
     assert list(table.values.index) == list(tidy.index)
     assert list(table.values.columns) == list(tidy.columns.str.strip())
-    np.testing.assert_allclose(table.values, tidy, rtol=1e-4, atol=1e-9)
+    rounding = 5.01e-4 if name == "breast-relapse" else 1e-9
+    np.testing.assert_allclose(table.values, tidy, rtol=1e-4, atol=rounding)
     if dataset.labelled:
-        labels = pd.read_csv(reference_data / "tidy" / f"{name}.labels.csv", index_col=0)
+        labels = pd.read_csv(copy.with_name(f"{name}.labels.csv"), index_col=0)
         assert table.labels.to_dict() == labels["class"].to_dict()
     else:
         assert table.labels is None
@@ -114,7 +116,7 @@ def test_the_command_lists_each_with_its_state(reference_data, capsys, server):
     assert main(["datasets"]) == 0
     listing = capsys.readouterr().out
     assert "2,000 genes x 62 samples, on disk" in listing
-    assert listing.count("not on disk") == 5
+    assert listing.count("not on disk") == 7
     assert "Golub et al. 1999" in listing
     assert "licence GPL-3" in listing
     assert server.requests == []
