@@ -28,14 +28,28 @@ def listed(words: Iterable[str], conjunction: str = "and") -> str:
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
+def value_text(value: object) -> str:
+    """A label or a setting's value on one line, much as a scenario file has it."""
+    match value:
+        case None:
+            return "none"
+        case bool():
+            return str(value).lower()
+        case float():
+            return f"{value:.12g}"  # so that 0.1 + 0.2 reads 0.3
+        case list() | tuple():
+            return f"[{', '.join(map(value_text, value))}]"
+        case dict():
+            return ", ".join(f"{key} = {value_text(item)}" for key, item in value.items())
+    return "".join(letter if letter.isprintable() else " " for letter in str(value))
+
+
 def shown(value: Any) -> str:
-    """A value as a message quotes it: like TOML, on one line, and not too long."""
-    if isinstance(value, bool):
-        return str(value).lower()
+    """A value as a message quotes it: not too long, and so that "2", 2 and 2.0 differ."""
     if isinstance(value, str | os.PathLike):
-        text = " ".join(os.fspath(value).splitlines())
-        return f'"{text}"' if len(text) <= 200 else f'"{text[:200]}..."'
-    return " ".join(reprlib.repr(value).split())
+        text = os.fspath(value)
+        return f'"{value_text(text[:200])}{"..." * (len(text) > 200)}"'
+    return value_text(value if isinstance(value, bool) else " ".join(reprlib.repr(value).split()))
 
 
 def counted(number: int, noun: str) -> str:
@@ -47,13 +61,9 @@ def class_text(name: str) -> str:
     return f'"{name}"' if name.lstrip("+-.")[:1].isdigit() else name
 
 
-def label_text(label: Label) -> str:
-    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
-
-
 def place_words(where: Mapping[str, Label]) -> list[str]:
     """As `replay` takes them: ["snr=low", "f=0.2"]."""
-    return [f"{name}={label_text(label)}" for name, label in where.items()]
+    return [f"{name}={value_text(label)}" for name, label in where.items()]
 
 
 def replay_command(cube: str | os.PathLike[str], where: Mapping[str, Label]) -> str:

@@ -50,6 +50,7 @@ def find_baseline(cube: xr.Dataset, versus: Versus) -> Baseline:
             "--versus f=-1, contrast(cube, f=-1) or plot(cube, versus={'f': -1})."
         )
     [(dimension, wanted)] = versus.items()
+    design.check_dimension(cube, dimension)
     baseline = Baseline(dimension, design.find_level(cube, dimension, wanted))
     if cube.sizes[dimension] == 1:
         raise InputError(f"{baseline} is the only level. Sweep another one to compare it with.")

@@ -14,6 +14,7 @@ import xarray as xr
 from simstudy.cube import Label
 from simstudy.errors import InputError
 from simstudy.protocols.curves import ESTIMATORS
+from simstudy.wording import value_text
 
 SECTIONS = ("data", "selection", "validation")
 
@@ -71,25 +72,31 @@ def setting_values(cube: xr.Dataset, setting: str) -> list[Any]:
     return list(level_values(cube, setting).values()) or unswept
 
 
-def find_level(cube: xr.Dataset, dimension: str, wanted: object) -> Label:
+def check_dimension(cube: xr.Dataset, name: str) -> None:
+    if name not in dimensions(cube):
+        raise unknown("dimension", name, dimensions(cube))
+
+
+def find_level(cube: xr.Dataset, coordinate: str, wanted: object) -> Label:
     """The label that the user means by a label or a value, typed as text or not."""
-    if dimension not in dimensions(cube):
-        raise unknown("dimension", dimension, dimensions(cube))
-    known = labels(cube, dimension)
-    for meanings in (zip(known, known, strict=True), level_values(cube, dimension).items()):
-        for label, meaning in meanings:
-            if meaning == wanted or _comparable(meaning) == _comparable(wanted):
-                return label
-    raise unknown(f"level of {dimension} called", value_text(wanted), map(value_text, known))
+    known = labels(cube, coordinate)
+    names = {str(label): label for label in known}
+    if str(wanted) in names:  # to the letter first, since "1.0" and "1" may name two levels
+        return names[str(wanted)]
+    for label, value in (*zip(known, known, strict=True), *level_values(cube, coordinate).items()):
+        if _comparable(value) == _comparable(wanted):
+            return label
+    raise unknown(f"level of {coordinate} called", value_text(wanted), map(value_text, known))
 
 
-def _comparable(value: object) -> object:
+def _comparable(value: object) -> str:
+    """One spelling for 0.2, ".20" and 0.20000000000000004, or for "[2,4]" and (2.0, 4.0)."""
     if isinstance(value, str):
         with suppress(ValueError):
-            return float(value)
+            return value_text(float(value))
         with suppress(ValueError):
-            return json.loads(value)
-    return list(value) if isinstance(value, tuple) else value
+            return value_text(json.loads(value))
+    return value_text(value)
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
@@ -97,22 +104,6 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     listed = ", ".join(names[:30]) + (" …" if len(names) > 30 else "")
     cure = f"Choose from: {listed}." if names else "It has none; sweep a setting to get one."
     return InputError(f"the cube has no {kind} {name!r}. {cure}")
-
-
-def value_text(value: object) -> str:
-    """A label or a setting's value on one line, much as a scenario file has it."""
-    match value:
-        case None:
-            return "none"
-        case bool():
-            return str(value).lower()
-        case float():
-            return f"{value:.12g}"
-        case list() | tuple():
-            return f"[{', '.join(map(value_text, value))}]"
-        case dict():
-            return ", ".join(f"{key} = {value_text(item)}" for key, item in value.items())
-    return "".join(letter if letter.isprintable() else " " for letter in str(value))
 
 
 def is_biased(estimator: Label) -> bool:

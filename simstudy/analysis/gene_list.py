@@ -12,7 +12,7 @@ from simstudy.analysis.formats import Block, Entry, Table, wrapped
 from simstudy.analysis.rounding import significant_decimals
 from simstudy.analysis.verdict import Verdict
 from simstudy.errors import InputError
-from simstudy.wording import class_text
+from simstudy.wording import class_text, value_text
 
 COLUMNS = ["gene", "rank", "selected", "frequency", "weight"]
 OVERLAP = "Folds overlap, so genes that are pure noise recur too."
@@ -41,7 +41,7 @@ def top_genes(cube: xr.Dataset, most: int) -> Table:
     decimals = significant_decimals(top["weight"].abs().max(), 3)  # the rest line up with it
     rows = [
         (
-            design.value_text(gene),
+            value_text(gene),
             [
                 Entry(text, "")
                 for text in (
@@ -59,7 +59,7 @@ def top_genes(cube: xr.Dataset, most: int) -> Table:
     notes = [f"Frequency is the share of the outer folds that selected the gene. {OVERLAP}"]
     if top["weight"].notna().any():
         notes[0] += " Weight is the classifier's, on genes scaled to SD 1" + (
-            f"; a positive one points to {class_text(design.value_text(classes[1]))}."
+            f"; a positive one points to {class_text(value_text(classes[1]))}."
             if len(classes) == 2
             else ": the root of the sum of its squares over the pairs of classes."
         )
@@ -69,7 +69,7 @@ def top_genes(cube: xr.Dataset, most: int) -> Table:
 def selection_text(cube: xr.Dataset, verdict: Verdict) -> str:
     """What `select` and `summary` print."""
     parts = [
-        wrapped(design.value_text(design.record(cube)["sources"][0]["description"])),
+        wrapped(value_text(design.record(cube)["sources"][0]["description"])),
         "\n".join(wrapped(f"{name + ':':14}{text}") for name, text in verdict.figures().items()),
         "\n".join(map(wrapped, [verdict.conclusion(), f"{verdict.reason()} {verdict.method()}"])),
         wrapped(verdict.caution() or ""),

@@ -26,7 +26,7 @@ from simstudy.analysis.verdict import verdict_of
 from simstudy.cube import by_traceback, failures
 from simstudy.errors import InputError
 from simstudy.files import check_writable, replacing
-from simstudy.wording import replay_command
+from simstudy.wording import replay_command, value_text
 
 # More than this would make a page that nobody reads and that a browser is slow to open.
 MOST_BLOCKS, MOST_LISTED, MOST_GENES = 40, 20, 50
@@ -134,7 +134,7 @@ def _factors(cube: xr.Dataset) -> dict[str, list[str]]:
     factors = defaultdict(list)
     for setting in design.record(cube)["levels"]:
         for level in design.level_values(cube, setting).items():
-            name, value = map(design.value_text, level)
+            name, value = map(value_text, level)
             obvious = value in (name, "none", f"[{name}, {name}]")
             factors[setting].append(name if obvious else f"{name} = {value}")
     return dict(factors)

@@ -13,6 +13,7 @@ from simstudy.analysis.contrasts import Versus, differences, find_baseline
 from simstudy.analysis.escaping import spreadsheet_text
 from simstudy.analysis.rounding import rounder
 from simstudy.analysis.summary import Measures, long_table, statistics
+from simstudy.wording import value_text
 
 
 def csv_text(cube: xr.Dataset, measures: Measures = None, versus: Versus | None = None) -> str:
@@ -52,7 +53,5 @@ def csv_text(cube: xr.Dataset, measures: Measures = None, versus: Versus | None 
 
 
 def _level_texts(column: pd.Series) -> list[str]:
-    texts = {
-        label: spreadsheet_text(design.value_text(label)) for label in column.dropna().unique()
-    }
+    texts = {label: spreadsheet_text(value_text(label)) for label in column.dropna().unique()}
     return [texts.get(label, "") for label in column]

@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
-from simstudy.analysis.design import value_text
-from simstudy.wording import counted
+from simstudy.wording import counted, value_text
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -76,8 +76,9 @@ def chosen_part(args: argparse.Namespace) -> Iterator[xr.Dataset]:
 
 def _levels(cube: xr.Dataset, key: str, text: str) -> list[Label]:
     """The levels in a list such as 0.2,0.5. One level may have commas of its own."""
-    from simstudy.analysis.design import find_level
+    from simstudy.analysis.design import check_dimension, find_level
 
+    check_dimension(cube, key)
     try:
         return [find_level(cube, key, text)]
     except InputError:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,13 +12,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from simstudy import cube as cubes
+from simstudy.analysis.design import find_level
 from simstudy.errors import InputError
 from simstudy.protocols import protocols
-from simstudy.runner.wording import labels_text
 from simstudy.runner.work import Work, make_work
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.loading import load_scenario
-from simstudy.wording import label_text, place_words
+from simstudy.wording import place_words, value_text
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -76,18 +75,13 @@ def _locate(
             raise InputError(
                 f'{path}: "{word}" does not name a level. Give each dimension once, as in {example}'
             )
-        given[name] = _label(path, name, text, axes[name])
+        try:
+            given[name] = find_level(cube, name, text)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
     if missing := [name for name, labels in axes.items() if name not in given and len(labels) > 1]:
         raise InputError(f"{path}: say which {', '.join(missing)} to replay, as in {example}")
     return {name: given.get(name, labels[0]) for name, labels in axes.items()}
-
-
-def _label(path: Path, name: str, text: str, labels: list[cubes.Label]) -> cubes.Label:
-    for label in labels:
-        with suppress(ValueError):
-            if label == (text if isinstance(label, str) else float(text)):
-                return label
-    raise InputError(f"{path} has no {name}={text}. Choose from {labels_text(labels)}.")
 
 
 def _work_of_one_cell(path: Path, record: dict[str, Any], where: dict[str, cubes.Label]) -> Work:
@@ -97,7 +91,7 @@ def _work_of_one_cell(path: Path, record: dict[str, Any], where: dict[str, cubes
         chosen = [level for level in levels if level["label"] == where[name]]
         if not chosen:
             raise InputError(f"{path}: its {name} has been edited. Replay the original cube.")
-        sweep[name] = {label_text(where[name]): chosen[0]["value"]}
+        sweep[name] = {value_text(where[name]): chosen[0]["value"]}
     settings = record["scenario"] | {"sweep": sweep, "replicates": 1, "target_mcse": None}
     try:
         scenario = load_scenario(settings, folder=path.resolve().parent)

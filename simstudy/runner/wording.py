@@ -6,13 +6,13 @@ from pathlib import Path
 from simstudy.cube import Failure, Label
 from simstudy.runner.precision import Miss
 from simstudy.runner.work import Work
-from simstudy.wording import counted, label_text, place_words, replay_command
+from simstudy.wording import counted, place_words, replay_command, value_text
 
 _MOST_LISTED = 20
 
 
 def labels_text(labels: Sequence[Label]) -> str:
-    texts = list(map(label_text, labels))
+    texts = list(map(value_text, labels))
     if len(texts) > _MOST_LISTED:
         return f"{', '.join(texts[:5])} … {texts[-1]} ({len(texts)} levels)"
     return ", ".join(texts)

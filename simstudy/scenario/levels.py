@@ -1,6 +1,5 @@
 """The levels of a swept setting, and their labels in the cube."""
 
-import os
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +8,7 @@ from simstudy.cube import Label
 from simstudy.errors import InputError
 from simstudy.scenario.draft import Given
 from simstudy.settings import is_list, is_number
-from simstudy.wording import shown
+from simstudy.wording import shown, value_text
 
 
 @dataclass(frozen=True)
@@ -73,15 +72,9 @@ def by_label(given: Given) -> dict[str, Any]:
 def _label(written: Any, value: Any = None) -> str:
     if hasattr(value, "written"):  # a plug-in, or a table in memory
         return str(value.name)
-    if isinstance(written, bool):
-        return str(written).lower()
-    if is_number(written):
-        return str(written).removesuffix(".0")
     if is_list(written):
         return "-".join(map(_label, written)) or "none"
-    if isinstance(written, os.PathLike):
-        return str(os.fspath(written))
-    return "none" if written is None else str(written)
+    return value_text(written)
 
 
 def _is_plugin_table(value: Any) -> bool:

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from simstudy.analysis.design import find_level
 from simstudy.analysis.methods import data_paragraph, methods_paragraph
 from simstudy.analysis.report import write_report
 from simstudy.cube import Failure, failures_attribute
@@ -64,12 +65,12 @@ def test_the_page_works_offline_on_a_laptop_and_a_phone(make_cube, tmp_path):
         assert "simstudy sweep study.toml" in seen["text"]
 
 
-def test_the_replay_command_gives_a_level_in_full(make_cube, tmp_path):
+def test_the_replay_command_names_its_level(make_cube, tmp_path):
     cube = make_cube({"C": [1 / 3, 1.0]}, replicates=2)
     cube.attrs["failures"] = failures_attribute([Failure({"C": 1 / 3, "replicate": 1}, "Error")])
     write_report(cube, tmp_path / "report.html", measures="error")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert float(re.search(r"simstudy replay study.nc C=(\S+)", page)[1]) == 1 / 3
+    assert find_level(cube, "C", re.search(r"simstudy replay study.nc C=(\S+)", page)[1]) == 1 / 3
 
 
 def test_a_report_of_error_curves_on_real_data(curves, tmp_path):

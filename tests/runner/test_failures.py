@@ -139,9 +139,9 @@ def test_replay_of_error_curves(sweep, command):
     ("words", "message"),
     [
         ("snr=low f=0.5", "say which replicate"),
-        ("snr=loud f=0.5 replicate=0", "no snr=loud. Choose from low, high."),
-        ("snr=low f=half replicate=0", "Choose from -1, 0.5."),
-        ("snr=low f=0.5 replicate=6", "no replicate=6"),
+        ("snr=loud f=0.5 replicate=0", "snr called 'loud'. Choose from: low, high."),
+        ("snr=low f=half replicate=0", "Choose from: -1, 0.5."),
+        ("snr=low f=0.5 replicate=6", "replicate called '6'"),
         ("snr=low g=0.5", "as in f=-1 snr=low replicate=0"),
         ("snr=low snr=high", "each dimension once"),
     ],

@@ -13,6 +13,7 @@ from simstudy.analysis import design
 from simstudy.analysis.figures.canvas import text_width, wrap
 from simstudy.arrays import Floats
 from simstudy.cube import Label
+from simstudy.wording import value_text
 
 LONGEST_LABEL = 48
 LEVEL_WIDTH = 0.2  # inches that a slanted label needs along the axis
@@ -100,7 +101,7 @@ def number_axis(axes: Axes, dimension: str, labels: list[Label]) -> Floats:
     ends = scale(values[[0, -1]])
     limits = ends + np.array([-0.06, 0.06]) * (np.ptp(ends) or 1)
     inches = scale(ticks) * axes.get_position().width / np.ptp(limits)
-    texts = [design.value_text(tick) for tick in ticks.tolist()]
+    texts = [value_text(tick) for tick in ticks.tolist()]
     if powers:
         step = math.ceil((text_width(texts[-1]) + 0.04) / (inches[1] - inches[0]))
         kept = list(range(0, len(ticks), step))

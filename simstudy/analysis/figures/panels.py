@@ -17,6 +17,7 @@ from simstudy.analysis.summary import Measures, measure_names, statistics, with_
 from simstudy.arrays import Floats
 from simstudy.cube import Label
 from simstudy.errors import InputError
+from simstudy.wording import value_text
 
 MOST_PANELS = 24
 
@@ -73,7 +74,7 @@ class Request:
         return found
 
     def measure_label(self, measure: Label) -> str:
-        label = _AXIS_LABELS.get(str(measure), design.value_text(measure))
+        label = _AXIS_LABELS.get(str(measure), value_text(measure))
         if design.is_curves(self.cube) and measure == "error":
             label = "Error"
         return f"{label}, difference" if self.baseline else label

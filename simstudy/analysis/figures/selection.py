@@ -16,6 +16,7 @@ from simstudy.analysis.figures.panels import Request
 from simstudy.analysis.gene_list import OVERLAP, gene_table
 from simstudy.analysis.verdict import Verdict, verdict_of
 from simstudy.errors import InputError
+from simstudy.wording import value_text
 
 HEIGHT, HEAT_WIDTH = 3.3, 3.0  # inches
 SELECTED, UNSELECTED = COLOURS[0], "#c4c4c4"
@@ -66,7 +67,7 @@ def _draw_errors(canvas: Canvas, cube: xr.Dataset, verdict: Verdict, selected: i
 def _draw_frequencies(canvas: Canvas, top: pd.DataFrame) -> None:
     axes, rows = canvas.panel((1.2, HEIGHT), "Top genes, best first"), range(len(top))
     axes.barh(rows, top["frequency"], color=np.where(top["selected"], SELECTED, UNSELECTED))
-    axes.set_yticks(rows, [levels.shortened(design.value_text(name), 28) for name in top.index])
+    axes.set_yticks(rows, [levels.shortened(value_text(name), 28) for name in top.index])
     axes.tick_params(axis="y", length=0, labelsize=7)
     axes.set(xlim=(0, 1), ylim=(len(top) - 0.5, -0.5), xlabel="Folds that selected it")
     axes.set_xticks([0, 0.5, 1], ["0", "50%", "100%"])
@@ -95,7 +96,7 @@ def _draw_heat_map(canvas: Canvas, expression: xr.DataArray, top: pd.DataFrame) 
     axes.vlines(edges[:-1], 0, len(top), color="black", linewidth=0.9)
     if 0 < (selected := int(top["selected"].sum())) < len(top):
         axes.axhline(selected, color="black", linewidth=0.9)
-    _label_classes(axes, [levels.shortened(design.value_text(n), 32) for n in names], counts)
+    _label_classes(axes, [levels.shortened(value_text(n), 32) for n in names], counts)
     bar = canvas.figure.colorbar(mesh, cax=axes.inset_axes((1.03, 0.3, 0.03, 0.4)))
     bar.set_label("SDs from the gene's mean")
     canvas.notes.append(
