@@ -1,4 +1,4 @@
-"""Users' own selectors, size rules and classifiers.
+"""Users' own selectors, size rules, classifiers, generators and measures.
 
 A plug-in is named by text ("file.py:name", "package.module:name") or given as a Python object.
 Either way it is frozen when it is loaded: its fingerprint describes the code that will run, and
@@ -11,7 +11,7 @@ import inspect
 import re
 import traceback
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -20,11 +20,18 @@ from simstudy.plugins import models
 from simstudy.plugins.importing import in_snapshot
 from simstudy.plugins.objects import Frozen
 from simstudy.plugins.snapshot import Snapshot
-from simstudy.settings import Kind, NotAllowed, existing_file, plain
+from simstudy.settings import Kind, NotAllowed, choice, existing_file, optional, plain
 from simstudy.wording import nearest, shown
 
 # The arguments that a plug-in is called with, by the setting that it stands in.
-ARGUMENTS = {"selector": ("X", "y", "rng"), "size_rule": ("sizes", "errors", "f"), "classifier": ()}
+ARGUMENTS = {
+    "selector": ("X", "y", "rng"),
+    "size_rule": ("sizes", "errors", "f"),
+    "classifier": (),
+    "generator": ("rng",),
+    "measure": ("outcome",),
+}
+_RETURNS = optional(choice(["p-values"]))
 
 
 @dataclass(frozen=True)
@@ -58,9 +65,41 @@ class Plugin:
     """A user's method with its keywords bound. Call it with the ARGUMENTS of its role."""
 
     role: str
-    name: str
+    use: str  # "file.py:name" as it was written, or an object's name
     target: Reference | Frozen = field(repr=False)
     keywords: Frozen = field(repr=False)
+    returns: str | None = None  # "p-values", if that is what a selector's floats are
+
+    @property
+    def name(self) -> str:
+        return self.use + self._settings_text
+
+    @property
+    def bare_name(self) -> str:
+        """The name of the function or the estimator alone."""
+        return self.target.attribute if isinstance(self.target, Reference) else self.use
+
+    @property
+    def short_name(self) -> str:
+        """The name for a reader, who has no use for the file's path."""
+        return self.bare_name + self._settings_text
+
+    def with_keywords(self, **keywords: Any) -> "Plugin":
+        """The same code with some keywords added or changed. No file is read again."""
+        merged = dict(sorted((self.keywords.get() | keywords).items()))
+        plugin = replace(self, keywords=Frozen.of(merged))
+        plugin.check()
+        return plugin
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        """The keys of its table, other than `use`."""
+        return {**self.keywords.get(), **({"returns": self.returns} if self.returns else {})}
+
+    @property
+    def _settings_text(self) -> str:
+        text = ", ".join(f"{key}={item}" for key, item in self._settings.items())
+        return text and f"({text})"
 
     def __call__(self, *arguments: Any) -> Any:
         # A copy, so that a method which alters a list or a model among them alters no other call.
@@ -71,11 +110,12 @@ class Plugin:
         """A hash of the code, its keywords and its libraries; None if some code has no file."""
         if self.target.digest is None or self.keywords.digest is None:
             return None
-        return hashlib.sha256(f"{self.target.digest} {self.keywords.digest}".encode()).hexdigest()
+        parts = filter(None, [self.target.digest, self.keywords.digest, self.returns])
+        return hashlib.sha256(" ".join(parts).encode()).hexdigest()
 
     def written(self, folder: Path | None) -> Any:
         """The plug-in as a scenario file would hold it."""
-        keywords = self.keywords.get()
+        keywords = self._settings
         if isinstance(self.target, Frozen) or not _fits_toml(keywords):
             return {"python": self.name}
         use = f"{plain(self.target.place, folder)}:{self.target.attribute}"
@@ -84,7 +124,7 @@ class Plugin:
     @cached_property
     def _function(self) -> Callable[..., Any]:
         target = self.target.get()
-        if hasattr(target, "fit") and self.role != "size_rule":
+        if hasattr(target, "fit") and self.role in ("selector", "classifier"):
             adapter = models.select if self.role == "selector" else models.unfitted
             return partial(adapter, target)
         if not callable(target):
@@ -145,11 +185,13 @@ def load_plugin(role: str, value: Any, folder: Path = Path()) -> Plugin:
 
     name = use if by_text else getattr(use, "__name__", None) or " ".join(repr(use).split())
     name = re.sub(r" at 0x[0-9a-fA-F]+", "", name)  # an address would differ from run to run
-    if keywords:
-        name += f"({', '.join(f'{key}={item}' for key, item in keywords.items())})"
+    try:
+        returns = _RETURNS.parse(keywords.pop("returns", None)) if role == "selector" else None
+    except ValueError as error:
+        raise Unusable(f"its `returns` is {error}") from None
     try:
         target = _reference(use, folder) if by_text else Frozen.of(use)
-        plugin = Plugin(role, name, target, Frozen.of(keywords))
+        plugin = Plugin(role, name, target, Frozen.of(keywords), returns)
         plugin.check()
     except Unusable:
         raise

@@ -290,3 +290,21 @@ def test_a_pipeline_that_ranks_components_is_not_taken_to_rank_genes():
     X, y = np.random.default_rng(0).normal(size=(20, 5)), np.arange(20) % 2
     with pytest.raises(TypeError, match="PCA changes the columns"):
         load_plugin("selector", make_pipeline(PCA(), LogisticRegression()))(X, y, None)
+
+
+def test_other_keywords_give_the_plugin_that_loading_with_them_gives(folder):
+    changed = rule(folder, {"use": "rule.py:choose", "extra": 1}).with_keywords(extra=5)
+    assert changed == rule(folder, {"use": "rule.py:choose", "extra": 5})
+    assert (changed(*SIZES), changed.short_name) == (115, "choose(extra=5)")
+    with pytest.raises(ValueError, match=r"unexpected .*'alpah'"):
+        changed.with_keywords(alpah=1)
+
+
+def test_what_a_selector_returns_is_no_keyword_but_counts(tmp_path):
+    write(tmp_path, {"p.py": "def test(X, y, rng): return 1"})
+    table = {"use": "p.py:test", "returns": "p-values"}
+    plugin = load_plugin("selector", table, tmp_path)
+    assert (plugin(0, 0, 0), plugin.returns, plugin.written(tmp_path)) == (1, "p-values", table)
+    assert plugin != load_plugin("selector", "p.py:test", tmp_path)
+    with pytest.raises(ValueError, match='Give "p-values"'):
+        load_plugin("selector", table | {"returns": "ranks"}, tmp_path)
