@@ -11,6 +11,7 @@ from simstudy.scenario.draft import check_key
 from simstudy.scenario.loading import load_scenario
 from simstudy.scenario.model import Scenario
 from simstudy.scenario.settings import HOMES
+from simstudy.signature.defaults import DEFAULTS
 
 REPEATS = 10
 
@@ -25,7 +26,7 @@ def scenario_for(
         raise InputError("select: no data. Give a file, a named data set, a DataFrame or an array.")
     name = _name(data)
     document: dict[str, Any] = {"title": f"Genes selected from {name}", "replicates": repeats}
-    for key, value in {**settings, "dataset": data}.items():
+    for key, value in [*DEFAULTS.items(), *settings.items(), ("dataset", data)]:
         check_key(key, None, "select")
         if value is not None:
             (document.setdefault(HOMES[key], {}) if HOMES[key] else document)[key] = value
