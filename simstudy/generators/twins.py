@@ -23,7 +23,7 @@ def join_twins(
 ) -> tuple[Ints | None, Pairs]:
     """The groups with twins joined, and the pairs of samples that joined them.
 
-    `values` are genes × samples. The labels serve only to refuse a study that this leaves too small.
+    `values` are genes × samples. The labels serve only to refuse a study left too small.
     """
     before = np.arange(len(y)) if groups is None else groups
     joined, pairs = before.copy(), []
