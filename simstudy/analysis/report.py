@@ -6,7 +6,6 @@ import os
 import shlex
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -61,13 +60,13 @@ def write_report(
     record, verdict = design.record(cube), verdict_of(cube)
     if verdict and measures is None:  # without the seconds, a second run writes the same page
         measures = [name for name in measure_names(cube) if name != "seconds"]
-    template = jinja2.Template(
-        files(__package__).joinpath("report.html").read_text(encoding="utf-8"),
+    template = jinja2.Environment(
+        loader=jinja2.PackageLoader("simstudy.analysis", "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-    )
+    ).get_template("report.html")
     page = template.render(
         title=design.title(cube),
         record=record,

@@ -5,7 +5,7 @@ from typing import Any
 import xarray as xr
 
 from simstudy.analysis import design
-from simstudy.scenario.writing import toml_line
+from simstudy.writing import toml_line
 
 
 def scenario_toml(cube: xr.Dataset) -> str:

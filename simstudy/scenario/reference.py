@@ -12,10 +12,10 @@ from typing import Any
 
 from simstudy.generators.settings import READING, REAL, SIMULATION
 from simstudy.scenario.settings import SECTIONS, StudySettings, model_of
-from simstudy.scenario.writing import toml_value
 from simstudy.selection.classifiers import CLASSIFIERS
 from simstudy.selection.selectors import SELECTORS
 from simstudy.selection.size_rules import SIZE_RULES
+from simstudy.writing import toml_value
 
 # The settings by topic: (table, topic, names).
 _TOPICS: list[tuple[str, str, Iterable[str]]] = [
