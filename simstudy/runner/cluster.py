@@ -4,22 +4,22 @@ import logging
 import pickle
 import time
 import uuid
-from collections.abc import Iterator, Mapping
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
-from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
+import distributed
+from distributed import Client, Event, KilledWorker, WorkerPlugin, get_worker
 from threadpoolctl import threadpool_limits
 
 from simstudy.errors import InputError
 from simstudy.generators.source import Source
 from simstudy.protocols import protocols
-from simstudy.runner.tasks import Answer, Task
 from simstudy.runner.work import method
-from simstudy.runner.workers import Death, Workers
+from simstudy.runner.workers import Answer, WorkerDied, Workers
 
 log = logging.getLogger("simstudy")
 
@@ -54,10 +54,9 @@ class ClusterWorkers(Workers):
     task_seconds = 1.0  # one scheduler serves every worker, and spends milliseconds on a task
 
     def __init__(self, sources: Mapping[str, Source], client: Client) -> None:
-        super().__init__()
         self._client = client
         self._name = f"simstudy-{uuid.uuid4().hex}"
-        self._futures: dict[Future[Answer], Task] = {}
+        self._futures: dict[distributed.Future[Any], tuple[bytes, Future[Any]]] = {}
         self._threads, self._counted = -1, -float("inf")
         try:
             client.register_plugin(_Supplies(sources), name=self._name)
@@ -79,13 +78,12 @@ class ClusterWorkers(Workers):
             self._threads, self._counted = threads, time.monotonic()
         return max(self._threads, 1)  # an adaptive cluster starts workers only if tasks wait
 
-    def submit(self, task: Task) -> None:
-        if self._client.status != "running":
-            raise _lost_scheduler()
+    def submit(self, job: Callable[[Any], Answer]) -> Future[Answer]:
+        future: Future[Answer] = Future()
+        future.set_running_or_notify_cancel()
         # As bytes, so that the scheduler has no need to open a plug-in.
-        future = self._client.submit(run_task, self._name, pickle.dumps(task), pure=False)
-        self._futures[future] = task
-        future.add_done_callback(self._collect)
+        self._send(pickle.dumps(job), future)
+        return future
 
     def close(self) -> None:
         futures, self._futures = list(self._futures), {}
@@ -95,17 +93,27 @@ class ClusterWorkers(Workers):
                 self._client.cancel(futures)
                 self._client.unregister_worker_plugin(self._name)
 
-    def _collect(self, future: "Future[Answer]") -> None:
-        if (task := self._futures.pop(future, None)) is None:
+    def _send(self, job: bytes, future: Future[Any]) -> None:
+        if self._client.status != "running":
+            raise _lost_scheduler()
+        key = f"simstudy-{uuid.uuid4().hex}"
+        remote = self._client.submit(run_job, self._name, key, job, key=key)
+        self._futures[remote] = job, future
+        remote.add_done_callback(self._collect)
+
+    def _collect(self, remote: "distributed.Future[Any]") -> None:
+        if (sent := self._futures.pop(remote, None)) is None:
             return
+        job, future = sent
         try:
-            self._finished.put((task, future.result()))
-        except KilledWorker:
-            self._finished.put((task, Death("The Dask workers that took it died.")))
+            try:
+                future.set_result(remote.result())
+            except KilledWorker:  # Dask blames even a job that only waited on dying workers
+                self._send(job, future)
         except (OSError, CancelledError):
-            self._finished.put(_lost_scheduler())
+            future.set_exception(_lost_scheduler())
         except BaseException as error:
-            self._finished.put(error)
+            future.set_exception(error)
 
 
 class _Supplies(WorkerPlugin):
@@ -129,11 +137,21 @@ class _Supplies(WorkerPlugin):
         return pickle.loads(self._pickled)
 
 
-def run_task(supplies: str, task: bytes) -> Answer:
+def run_job(supplies: str, name: str, job: bytes) -> Any:
     plugin: Any = get_worker().plugins[supplies]
     sources = plugin.sources
-    answer: Answer = pickle.loads(task).run(sources)
-    return answer
+    # Dask hands a dead worker's jobs to another. Only the one that had begun is to blame, and it
+    # must not take that worker too.
+    begun = Event(name)
+    if begun.is_set():
+        begun.clear()
+        raise WorkerDied("The Dask worker that took it died.")
+    begun.set()
+    try:
+        with threadpool_limits(1):  # OpenMP's limit holds only in the thread that sets it
+            return pickle.loads(job)(sources)
+    finally:
+        begun.clear()
 
 
 def _versions() -> str:

@@ -15,9 +15,9 @@ from simstudy.runner.output import Output
 from simstudy.runner.precision import Rounds
 from simstudy.runner.results import Results
 from simstudy.runner.schedule import Costs
-from simstudy.runner.tasks import Answer, Task, unpack
+from simstudy.runner.tasks import Task, unpack
 from simstudy.runner.work import Work
-from simstudy.runner.workers import LocalWorkers, worker_count
+from simstudy.runner.workers import LocalWorkers, WorkerDied, worker_count
 from simstudy.wording import counted
 
 log = logging.getLogger("simstudy")
@@ -83,18 +83,21 @@ def _time_trials(work: Work, cells: list[int], costs: Costs) -> int:
     with closing(LocalWorkers(work.sources, processes=1, here=False)) as workers:
         deadline = None
         for index, replicate in trials:
-            workers.submit(Task(index, work.recipes[index], [replicate]))
-            ended = workers.wait(max(deadline - time.monotonic(), 0) if deadline else LONGEST_WAIT)
-            if ended is None:
+            future = workers.submit(Task(index, work.recipes[index], [replicate]).run)
+            seconds = max(deadline - time.monotonic(), 0) if deadline else LONGEST_WAIT
+            if not workers.wait([future], seconds):
                 break
             deadline = deadline or time.monotonic() + TRIAL_SECONDS
-            if isinstance(answer := ended[1], Answer) and answer.records:
+            if (
+                not isinstance(future.exception(), WorkerDied)
+                and (answer := future.result()).records
+            ):
                 (record,) = unpack(work.recipes[index], [answer.records[replicate]])
                 timings.setdefault(index, []).append(record["seconds"])
             else:
                 failed.add(index)
-    for index, seconds in timings.items():
-        costs.observe(index, np.median(seconds, keepdims=True))  # the first may include imports
+    for index, times in timings.items():
+        costs.observe(index, np.median(times, keepdims=True))  # the first may include imports
     return len(failed)
 
 

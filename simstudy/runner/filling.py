@@ -1,7 +1,7 @@
 """The main loop: take what the journal has, hand the rest to workers, and record their answers."""
 
 import logging
-from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import ExitStack
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from simstudy.runner.progress import Progress
 from simstudy.runner.results import Results
 from simstudy.runner.schedule import Costs, Schedule
 from simstudy.runner.tasks import Answer, Task
-from simstudy.runner.workers import Death, Workers
+from simstudy.runner.workers import WorkerDied, Workers
 
 log = logging.getLogger("simstudy")
 
@@ -36,24 +36,24 @@ def restore(results: Results, journal: Journal, replicates: range, costs: Costs)
 
 
 class Filling:
-    """One run of a work. `start_workers(count of results)` is called only if there is work."""
+    """One run of a work."""
 
     def __init__(
         self,
         results: Results,
         journal: Journal | None,
-        start_workers: Callable[[int], Workers],
+        workers: Workers,
         fresh: bool,
         progress: bool,
     ) -> None:
         self._results, self._work, self._journal = results, results.work, journal
-        self._start_workers, self._fresh, self._show_progress = start_workers, fresh, progress
+        self._workers, self._fresh, self._show_progress = workers, fresh, progress
         cells, replicates = results.status.shape
         self._costs = Costs(cells)
         self._schedule = Schedule(self._work, self._costs)
         self._left = np.full(cells, replicates)  # results that may still be computed
         self._described: set[str] = set()
-        self._running = 0
+        self._running: dict[Future[Answer], Task] = {}
         self._cleanup = ExitStack()
 
     def run(self, rounds: Rounds) -> None:
@@ -75,26 +75,24 @@ class Filling:
         workers, progress = self._workers, self._progress
         slots = workers.slots()
         # A second task waits behind each one, so that no worker idles while we write.
-        while self._schedule and self._running < 2 * slots:
-            workers.submit(self._schedule.take(workers.task_seconds, slots))
-            self._running += 1
-        ended = workers.wait(_WAIT_SECONDS)
-        progress.advance(self._settle(*ended) if ended else 0)
+        while self._schedule and len(self._running) < 2 * slots:
+            task = self._schedule.take(workers.task_seconds, slots)
+            self._running[workers.submit(task.run)] = task
+        progress.advance(sum(map(self._settle, workers.wait(self._running, _WAIT_SECONDS))))
         if self._journal:
             self._journal.commit_if_due()
 
-    def _settle(self, task: Task, answer: Answer | Death) -> float:
+    def _settle(self, future: Future[Answer]) -> float:
         """Record how a task ended. Returns the seconds that its finished results took."""
-        self._running -= 1
-        if isinstance(answer, Death):
+        task = self._running.pop(future)
+        try:
+            answer = future.result()
+        except WorkerDied as death:
             if not task.is_retry:
-                log.warning("%s Its task will be tried again.", answer.reason)
+                log.warning("%s Its task will be tried again.", death)
                 self._schedule.retry(task)
                 return 0
-            text = (
-                f"This result killed its worker twice, perhaps for lack of memory. {answer.reason}"
-            )
-            answer = Answer(tracebacks=dict.fromkeys(task.replicates, text))
+            answer = Answer(tracebacks=dict.fromkeys(task.replicates, death.twice("This result")))
 
         index = task.index
         self._write(index, answer.records)
@@ -117,12 +115,6 @@ class Filling:
                 self._journal.describe(key, self._work.identity(index))
                 self._described.add(key)
             self._journal.add(key, records)
-
-    @cached_property
-    def _workers(self) -> Workers:
-        workers = self._start_workers(int(self._left.sum()))
-        self._cleanup.callback(workers.close)
-        return workers
 
     @cached_property
     def _progress(self) -> Progress:

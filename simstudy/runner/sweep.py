@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
-from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +19,7 @@ from simstudy.runner.precision import Miss, Rounds
 from simstudy.runner.results import Results, Tally
 from simstudy.runner.wording import failure_text, miss_text
 from simstudy.runner.work import Work, make_work
-from simstudy.runner.workers import LocalWorkers, Workers, worker_count
+from simstudy.runner.workers import Workers, local_workers
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.loading import load_scenario
 
@@ -97,6 +96,7 @@ def run_work(
     progress: bool = True,
     command: str | None = None,
     write: bool = True,  # False leaves saving the cube to the caller
+    workers: Workers | None = None,  # a pool's, in place of `jobs`; they are left running
 ) -> Run:
     """Compute what the journal lacks, and save the cube. Ctrl-C gives a Run with what there is."""
     results = Results(work)
@@ -104,10 +104,12 @@ def run_work(
     with ExitStack() as stack:
         cluster = None if client is None else stack.enter_context(_cluster().connected(client))
         journal = stack.enter_context(journals.writing(output.journal)) if output else None
-        start_workers = partial(_start_workers, work, jobs, cluster)
         interrupted = False
         try:
-            Filling(results, journal, start_workers, fresh, progress).run(rounds)
+            with (
+                nullcontext(workers) if workers else closing(_workers(work, jobs, cluster)) as used
+            ):
+                Filling(results, journal, used, fresh, progress).run(rounds)
         except KeyboardInterrupt:
             interrupted = True
         if journal:
@@ -140,16 +142,12 @@ def check_workers(jobs: int | None, client: object) -> None:
         )
 
 
-def _start_workers(work: Work, jobs: int | None, client: Client | None, results: int) -> Workers:
+def _workers(work: Work, jobs: int | None, client: Client | None) -> Workers:
     if client is not None:
         workers: Workers = _cluster().ClusterWorkers(work.sources, client)
         return workers
-    if jobs == 1:
-        return LocalWorkers(work.sources, processes=0, here=True)
-    # A plug-in may crash its process, which had better not be this one.
-    here = jobs is None and not any(cell.selection.plugins for cell in work.scenario.cells)
-    processes = worker_count(jobs, results)
-    return LocalWorkers(work.sources, 0 if here and processes == 1 else processes, here)
+    plugins = any(cell.selection.plugins for cell in work.scenario.cells)
+    return local_workers(work.sources, jobs, plugins)
 
 
 def _cluster() -> Any:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from simstudy.generators.source import Source
 from simstudy.protocols import protocols
@@ -34,14 +33,6 @@ class Task:
     is_retry: bool = False  # its first worker died
 
     def run(self, sources: Mapping[str, Source]) -> Answer:
-        # OpenMP's limit holds only in the thread that sets it. Setting it takes milliseconds, and
-        # none of our own methods use OpenMP.
-        if not self.recipe.cell.selection.plugins:
-            return self._compute(sources)
-        with threadpool_limits(1, "openmp"):
-            return self._compute(sources)
-
-    def _compute(self, sources: Mapping[str, Source]) -> Answer:
         recipe, answer = self.recipe, Answer()
         deadline = time.perf_counter() + LONGEST_SECONDS
         for replicate in self.replicates:

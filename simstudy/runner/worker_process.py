@@ -1,55 +1,76 @@
-"""A worker process: reads the sources and then tasks from its parent, and answers each."""
+"""One worker process: a loky executor, and what keeps it to the promises of docs/sweeps.md."""
 
 import ctypes
+import multiprocessing.resource_tracker
 import os
-import pickle
 import signal
 import sys
 import threading
-import traceback
-from queue import SimpleQueue
-from typing import Any, BinaryIO
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any
 
+import loky
+import loky.backend.resource_tracker
+
+from simstudy.protocols import protocols
+
+_THREAD_POOLS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "BLIS_NUM", "VECLIB_MAXIMUM", "NUMBA_NUM")
+_ENVIRONMENT = {f"{library}_THREADS": "1" for library in _THREAD_POOLS} | {
+    "PYTHONSAFEPATH": "1",  # or a user's selectors.py would stand in for Python's
+    "PYTHONFAULTHANDLER": "",  # the parent reports a crash, once
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # or loky would replace a worker that has taken the data
+}
 _PR_SET_PDEATHSIG = 1
 
-
-def main() -> None:
-    if sys.platform == "linux":  # ends even a plug-in that never lets `_listen` have the GIL
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-
-    # Keep the pipes for ourselves, out of reach of a plug-in that prints or reads.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-
-    def reply(message: object) -> None:
-        sys.stdout.flush()
-        pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
-        replies.flush()
-
-    from simstudy.protocols.protocols import prepare
-
-    prepare()
-    inbox: SimpleQueue[Any] = SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
-    sources = inbox.get()
-    reply("ready")
-    while True:
-        reply(inbox.get().run(sources))
+_shared: Any = None
 
 
-def _listen(requests: BinaryIO, inbox: SimpleQueue[Any]) -> None:
-    """Pass requests on. The pipe closes when the parent dies, and that ends any task in hand."""
+def launch() -> loky.ProcessPoolExecutor:
+    """Start a process. Call this on a thread of its own, which must outlive the process."""
+    _start_trackers()
+    # The process inherits this, so Ctrl-C cannot make it print a traceback while it starts.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    executor = loky.ProcessPoolExecutor(1, env=_ENVIRONMENT)
+    executor.submit(_settle_in, os.getpid())
+    return executor
+
+
+def receive(shared: Any) -> None:
+    global _shared
+    _shared = shared
+    protocols.prepare()
+
+
+def run(job: Callable[[Any], Any]) -> Any:
     try:
-        while True:
-            inbox.put(pickle.load(requests))
-    except EOFError:
-        pass
-    except Exception:
-        traceback.print_exc()
+        return job(_shared)
     finally:
-        os._exit(1)
+        sys.stdout.flush()  # a worker is killed in the end, with whatever it has not written
 
 
-if __name__ == "__main__":
-    main()
+@cache
+def _start_trackers() -> None:
+    """Start loky's two helper processes, which take no `env`, with a safe path too."""
+    usual = os.environ.get("PYTHONSAFEPATH")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    multiprocessing.resource_tracker.ensure_running()
+    loky.backend.resource_tracker.ensure_running()
+    if not usual:
+        del os.environ["PYTHONSAFEPATH"]
+
+
+def _settle_in(parent: int) -> None:
+    os.setpgrp()  # a signal to the command is for the parent alone
+    os.dup2(2, 1)  # standard output is the summary's, whatever a plug-in prints
+    # A loky worker outlives a parent that is killed.
+    if sys.platform == "linux":  # ends even a plug-in that never lets the thread below run
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)

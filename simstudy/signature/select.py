@@ -27,7 +27,7 @@ from simstudy.runner.progress import drawing_interval
 from simstudy.runner.sweep import check_workers, run_work
 from simstudy.runner.wording import failure_text
 from simstudy.runner.work import make_work
-from simstudy.runner.workers import usable_cores
+from simstudy.runner.workers import worker_count
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.model import Scenario
 from simstudy.signature.final import FinalFit
@@ -210,7 +210,7 @@ def _threads(jobs: int | None, progress: bool) -> Iterator[Callable[..., Iterato
             disable=not progress,
         )
 
-    pool = ThreadPoolExecutor(min(jobs or usable_cores(), _MOST_THREADS))
+    pool = ThreadPoolExecutor(min(worker_count(jobs), _MOST_THREADS))
     try:
         yield each
     finally:

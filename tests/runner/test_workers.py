@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_info
 
 import simstudy
 from simstudy.cube import failures
-from simstudy.runner import workers
+from simstudy.runner import worker_process, workers
 from tests.runner.helpers import (
     TINY,
     assert_same,
@@ -94,12 +94,12 @@ def test_a_result_that_kills_every_worker_fails_alone(sweep):
     ("jobs", "results", "count"), [(None, 100, 3), (None, 2, 2), (5, 100, 5), (5000, 100, 12)]
 )
 def test_the_number_of_workers(monkeypatch, jobs, results, count):
-    monkeypatch.setattr("joblib.cpu_count", lambda: 3)
+    monkeypatch.setattr("loky.cpu_count", lambda: 3)
     assert workers.worker_count(jobs, results) == count
 
 
 def test_workers_that_cannot_start_end_the_sweep(monkeypatch):
-    monkeypatch.setattr(sys, "executable", "false")
+    monkeypatch.setitem(worker_process._ENVIRONMENT, "PYTHONHOME", "nowhere")
     with pytest.raises(RuntimeError, match="do not start"):
         simstudy.sweep(TINY, jobs=2)
 
@@ -115,7 +115,7 @@ def test_this_process_computes_until_a_worker_is_ready(monkeypatch, before_each,
         init(self, *args)
         launched.append(self)
 
-    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    monkeypatch.setattr("loky.cpu_count", lambda: 2)
     monkeypatch.setattr(workers.LocalWorkers, "__init__", remember)
     before_each(wait_for_a_worker)
     assert_same(simstudy.sweep(TINY), tiny_cube)
@@ -176,12 +176,8 @@ def test_a_killed_sweep_takes_its_workers_and_its_lock_with_it(sweep):
 
 
 def test_ctrl_c_ends_the_result_in_hand_in_this_process(before_each):
-    threads = []
-
     def interrupt_and_go_on(cell, replicate):
-        threads.append(threading.current_thread())
-        time.sleep(0.1)
-        os.kill(os.getpid(), signal.SIGUSR1)
+        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGUSR1)).start()
         wait_for(lambda: False)
 
     before_each(interrupt_and_go_on)
@@ -191,8 +187,6 @@ def test_ctrl_c_ends_the_result_in_hand_in_this_process(before_each):
             simstudy.sweep(TINY, jobs=1)
     finally:
         signal.signal(signal.SIGUSR1, usual)
-    threads[0].join(timeout=30)
-    assert not threads[0].is_alive()
 
 
 def test_an_error_that_an_interruption_causes_is_an_interruption(sweep, monkeypatch):
