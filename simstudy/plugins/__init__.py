@@ -84,6 +84,11 @@ class Plugin:
         """The name for a reader, who has no use for the file's path."""
         return self.bare_name + self._settings_text
 
+    @property
+    def is_estimator(self) -> bool:
+        """Whether it is a scikit-learn estimator, or the class of one, and not a function."""
+        return self._function is not self.target.get()
+
     def with_keywords(self, **keywords: Any) -> "Plugin":
         """The same code with some keywords added or changed. No file is read again."""
         merged = dict(sorted((self.keywords.get() | keywords).items()))

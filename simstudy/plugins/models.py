@@ -14,7 +14,7 @@ def unfitted(estimator: Any, /, **keywords: Any) -> Any:
 
 
 def select(estimator: Any, X: Any, y: Any, rng: Any, /, **keywords: Any) -> Any:
-    """The ranking, or the mask of genes, that an estimator arrives at."""
+    """The order, the mask or the scores of genes that an estimator arrives at."""
     import numpy as np
 
     # Weights can be compared between genes only on one scale.
@@ -36,9 +36,9 @@ def select(estimator: Any, X: Any, y: Any, rng: Any, /, **keywords: Any) -> Any:
     if hasattr(model, "get_support"):
         return model.get_support()
     if hasattr(model, "feature_importances_"):
-        return np.argsort(-model.feature_importances_, kind="stable")
+        return np.asarray(model.feature_importances_, float)
     if hasattr(model, "coef_"):
-        return np.argsort(-np.square(np.atleast_2d(model.coef_)).sum(axis=0), kind="stable")
+        return np.square(np.atleast_2d(model.coef_), dtype=float).sum(axis=0)
     raise TypeError(
         f"{type(model).__name__} cannot select genes: once fitted, a selector must have order_, "
         "get_support(), feature_importances_ or coef_"

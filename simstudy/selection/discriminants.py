@@ -1,13 +1,11 @@
 """Nearest centroid and Fisher's rule: the nearest class mean, under two measures of distance."""
 
-from itertools import combinations
-
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.centroids import running_predictions
 from simstudy.engine.fisher import NEGLIGIBLE, fisher_predictions
-from simstudy.selection.linear import LinearRule
+from simstudy.selection.linear import LinearRule, by_pairs
 from simstudy.selection.moments import Moments
 from simstudy.selection.scaled import Scaled
 
@@ -15,12 +13,12 @@ from simstudy.selection.scaled import Scaled
 _LEAST_VARIANCE = 1e-6
 
 
-def train_centroids(data: Scaled) -> LinearRule:
+def train_centroids(data: Scaled, cost: float) -> LinearRule:
     weights, offsets = _centroid_terms(data)
     return _by_pairs(weights, offsets.sum(axis=1))
 
 
-def centroids_curve(data: Scaled, order: Ints, sizes: Ints) -> Ints:
+def centroids_curve(data: Scaled, order: Ints, sizes: Ints, cost: float) -> Ints:
     columns = np.arange(len(data.y), len(data.y) + data.held_out)
     return running_predictions(data.matrix, *_centroid_terms(data), columns, order, sizes)
 
@@ -32,7 +30,7 @@ def _centroid_terms(data: Scaled) -> tuple[Floats, Floats]:
     return weights, weights * moments.means * -0.5
 
 
-def train_fisher(data: Scaled) -> LinearRule:
+def train_fisher(data: Scaled, cost: float) -> LinearRule:
     moments = Moments.of(data)
     residuals = data.training_values - moments.means.T[:, data.y]
     # The scatter shares its eigenvalues with the Gram matrix, which may be far smaller.
@@ -50,11 +48,10 @@ def train_fisher(data: Scaled) -> LinearRule:
     return _by_pairs(weights, (weights * moments.means).sum(axis=1) * -0.5)
 
 
-def fisher_curve(data: Scaled, order: Ints, sizes: Ints) -> Ints:
+def fisher_curve(data: Scaled, order: Ints, sizes: Ints, cost: float) -> Ints:
     return fisher_predictions(data.matrix, data.y, np.bincount(data.y), data.held_out, order, sizes)
 
 
 def _by_pairs(weights: Floats, offsets: Floats) -> LinearRule:
     """The rule that picks the class of highest weights · x + offset."""
-    first, second = np.array(list(combinations(range(len(offsets)), 2))).T
-    return LinearRule(weights[second] - weights[first], offsets[second] - offsets[first])
+    return LinearRule(by_pairs(weights), by_pairs(offsets))

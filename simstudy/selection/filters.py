@@ -1,39 +1,68 @@
-"""Rankings by a statistic of each gene that borrows from the spread of all the genes.
+"""Rankings by a statistic of each gene.
 
-Both work on the genes before scaling, which the SDs of the scaled data restore.
+Those that borrow from the spread of all the genes work on the genes before scaling, which the SDs
+of the scaled data restore.
 """
 
 import math
 
 import numpy as np
-from scipy.special import digamma, zeta
+from scipy.special import digamma, fdtrc, zeta
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.ordering import best_first
 from simstudy.selection.moments import Moments
 from simstudy.selection.scaled import Scaled
+from simstudy.selection.training import Answer, Training
 
 # Both statistics are in standard errors, and rounding moves them by less than this.
 _ROUNDING = 1e-13
 
 
-def by_moderated_t(data: Scaled) -> Ints:
-    return best_first(moderated_t(data), _ROUNDING)
+def by_f_ratio(training: Training, sizes: Ints) -> Answer:
+    data = training.data
+
+    def p_values() -> Floats:
+        moments = Moments.of(data)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return _tail(_between(moments) / moments.variances, data, moments.freedom)
+
+    return Answer(data.by_f_ratio(), p_values=p_values)
 
 
-def by_shrunken_centroids(data: Scaled) -> Ints:
-    return best_first(dropout_thresholds(data), _ROUNDING)
+def by_moderated_t(training: Training, sizes: Ints) -> Answer:
+    data = training.data
+    t, freedom = moderated_t(data)
+    return Answer(best_first(t, _ROUNDING), p_values=lambda: _tail(t**2, data, freedom))
 
 
-def moderated_t(data: Scaled) -> Floats:
-    """The size of limma's moderated t, or the root of its F for more classes (Smyth 2004)."""
+def by_shrunken_centroids(training: Training, sizes: Ints) -> Answer:
+    return Answer(best_first(dropout_thresholds(training.data), _ROUNDING))
+
+
+def moderated_t(data: Scaled) -> tuple[Floats, float]:
+    """The size of limma's moderated t, or the root of its F for more classes (Smyth 2004).
+
+    Also its degrees of freedom: as in limma, no more than all the genes have together.
+    """
     moments, squares = Moments.of(data), data.sds**2
-    between = (moments.counts / (len(moments.counts) - 1)) @ moments.means**2 * squares
     variances = moments.variances * squares
     prior_freedom, prior = variance_prior(variances, moments.freedom)
     own = moments.freedom / (moments.freedom + prior_freedom)
-    statistics: Floats = np.sqrt(between / (own * variances + (1 - own) * prior))
-    return statistics
+    statistics = np.sqrt(_between(moments) * squares / (own * variances + (1 - own) * prior))
+    return statistics, min(moments.freedom + prior_freedom, moments.freedom * len(variances))
+
+
+def _between(moments: Moments) -> Floats:
+    """The mean square between classes."""
+    squares: Floats = (moments.counts / (len(moments.counts) - 1)) @ moments.means**2
+    return squares
+
+
+def _tail(ratios: Floats, data: Scaled, freedom: float) -> Floats:
+    """The p-values of F ratios: 1 for a constant gene, or where no freedom is left."""
+    p_values: Floats = np.nan_to_num(fdtrc(data.y.max(), freedom, ratios), nan=1.0)
+    return p_values
 
 
 def variance_prior(variances: Floats, freedom: int) -> tuple[float, float]:

@@ -1,27 +1,28 @@
 """A fit: prepare the training samples of one split, prefilter, and rank."""
 
-from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.arrays import Bools, Floats, Ints
+from simstudy.arrays import Ints
 from simstudy.generators.study import Study
-from simstudy.selection import plugged, svm
+from simstudy.selection import plugged
 from simstudy.selection.classifiers import CLASSIFIERS, Classifier
 from simstudy.selection.scaled import Scaled
-from simstudy.selection.selectors import SELECTORS
+from simstudy.selection.selectors import selector_of
 from simstudy.selection.settings import SelectionSettings
 from simstudy.selection.splits import Split
-
-# The random numbers for a named purpose.
-Streams = Callable[[str], np.random.Generator]
+from simstudy.selection.training import Answer, Training
+from simstudy.selection.training import Streams as Streams
 
 
 class Ranking(NamedTuple):
     genes: Ints  # indices in the study, best first, of the genes that the prefilter left
-    own_size: int | None = None  # if the selector chose one
+    own_size: int | None = None  # if the selector gave a mask
+
+    def top(self, size: int) -> Ints:
+        """So many of the best genes; or a mask's own, which have no order but the table's."""
+        return self.genes[:size] if self.own_size is None else np.sort(self.genes[: self.own_size])
 
 
 def classifier_of(settings: SelectionSettings) -> Classifier:
@@ -29,8 +30,8 @@ def classifier_of(settings: SelectionSettings) -> Classifier:
     return CLASSIFIERS[chosen] if isinstance(chosen, str) else plugged.classifier(chosen)
 
 
-class Fit:
-    """`purpose` names the fit's random numbers. `genes`, ascending, limits it to those."""
+class Fit(Training):
+    """`genes`, ascending, limits the fit to those."""
 
     def __init__(
         self,
@@ -41,53 +42,35 @@ class Fit:
         purpose: str,
         genes: Ints | None = None,
     ) -> None:
-        self.study, self.split, self.settings = study, split, settings
-        self._streams, self._purpose = streams, purpose
-        self._one_pass: Ints | Bools | None = None
-        self.data = Scaled.of(study.values, study.y, split, genes)
-        if settings.prefilter is not None and settings.prefilter < len(self.data.genes):
-            self.data = self.data.take(np.sort(self.data.by_f_ratio()[: settings.prefilter]))
-
-    @cached_property
-    def rng(self) -> np.random.Generator:
-        return self._streams(self._purpose)
-
-    def unscaled(self) -> Floats:
-        """A new copy of the training values, genes × samples, filled but not scaled."""
-        values = self.study.values[np.ix_(self.data.genes, self.split.train)]
-        np.copyto(values, self.data.medians[:, None], where=np.isnan(values))
-        return values
+        data = Scaled.of(study.values, study.y, split, genes)
+        if settings.prefilter is not None and settings.prefilter < len(data.genes):
+            data = data.take(np.sort(data.by_f_ratio()[: settings.prefilter]))
+        super().__init__(study, split, data, settings.C, streams, purpose)
+        self.settings, self._selector = settings, selector_of(settings.selector)
+        self._last: tuple[Ints, Answer] | None = None
 
     def ranking(self, sizes: Ints) -> Ranking:
-        chosen = self._select(sizes)
-        if chosen.dtype == bool:
-            return Ranking(self.data.genes[np.argsort(~chosen, kind="stable")], int(chosen.sum()))
-        return Ranking(self.data.genes[chosen])
+        answer = self._answer(sizes)
+        return Ranking(self.data.genes[answer.order], answer.own_size)
 
-    def curve(self, sizes: Ints) -> tuple[Ranking, Ints]:
-        """The ranking, and the classifier's predictions: sizes × held-out samples."""
-        settings = self.settings
-        if settings.selector == "svm-rfe" and settings.classifier == "svm":
-            order, predictions, _ = svm.eliminate(self.data, sizes, settings.C)  # the same SVMs
-        else:
-            chosen = self._select(sizes)
-            if chosen.dtype == bool:
-                raise ValueError(
-                    "the selector gave a mask where a ranking is needed: a mask works only in "
-                    "nested-cv, and only if the selector always gives one"
-                )
-            order = chosen.astype(np.int64, copy=False)
-            predictions = classifier_of(settings).curve(self.data, order, sizes, settings.C)
-        return Ranking(self.data.genes[order]), predictions
+    def curve(self, sizes: Ints, sibling: SelectionSettings | None = None) -> tuple[Ranking, Ints]:
+        """The ranking, and the predictions (sizes × held-out samples) of the classifier.
 
-    def _select(self, sizes: Ints) -> Ints | Bools:
-        selector = self.settings.selector
-        if isinstance(selector, str) and SELECTORS[selector].recursive:
-            return SELECTORS[selector].rank(self, sizes)
-        if self._one_pass is None:  # it serves every ladder that f = "auto" tries
-            self._one_pass = (
-                SELECTORS[selector].rank(self, sizes)
-                if isinstance(selector, str)
-                else plugged.rank(selector, self.unscaled(), self.data.y, self.rng)
+        That is the fit's own, or else that of a sibling.
+        """
+        answer, settings = self._answer(sizes), sibling or self.settings
+        if answer.own_size is not None:
+            raise ValueError(
+                "the selector gave a mask where a ranking is needed: a mask does not work in "
+                "error-curves, and elsewhere only if the selector always gives one"
             )
-        return self._one_pass
+        predictions = answer.svm_curve if settings.classifier == "svm" else None
+        if predictions is None:
+            predictions = classifier_of(settings).curve(self.data, answer.order, sizes, self.cost)
+        return self.ranking(sizes), predictions
+
+    def _answer(self, sizes: Ints) -> Answer:
+        """It serves every classifier, and every ladder unless the selector is recursive."""
+        if self._last is None or (self._selector.recursive and self._last[0] is not sizes):
+            self._last = sizes, self._selector.rank(self, sizes)
+        return self._last[1]

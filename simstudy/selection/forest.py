@@ -10,16 +10,15 @@ from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 
 from simstudy.arrays import Floats, Ints
-from simstudy.engine.ordering import best_first
 from simstudy.selection.scaled import Scaled
+from simstudy.selection.training import Answer, Training
 
 # As in R. On few samples a tree uses only a few genes, so 100 trees rank largely by chance.
 TREES = 500
-_ROUNDING = 1e-14
 
 
-def by_importance(data: Scaled, groups: Ints | None, rng: np.random.Generator) -> Ints:
-    return best_first(importances(data, groups, rng), _ROUNDING)
+def by_importance(training: Training, sizes: Ints) -> Answer:
+    return Answer(training.by_score(importances(training.data, training.groups, training.rng)))
 
 
 def importances(data: Scaled, groups: Ints | None, rng: np.random.Generator) -> Floats:

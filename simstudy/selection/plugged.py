@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.arrays import Bools, Floats, Ints
+from simstudy.arrays import Floats, Ints
 from simstudy.plugins import Plugin
 from simstudy.selection.classifiers import Classifier
 from simstudy.selection.ladder import Policy
 from simstudy.selection.linear import by_pairs
 from simstudy.selection.scaled import Scaled
+from simstudy.selection.training import Answer, Training
 
 
 class InvalidAnswer(ValueError):
@@ -29,18 +30,25 @@ def _as_array(answer: Any) -> Any:
         return np.array(None)
 
 
-def rank(plugin: Plugin, values: Floats, y: Ints, rng: np.random.Generator) -> Ints | Bools:
-    """An order or a mask, from `values` (genes × samples), which the plug-in may overwrite."""
-    answer = plugin(values.T, y.copy(), rng)
-    array, genes = _as_array(answer), len(values)
-    if array.shape == (genes,):
-        if array.dtype == bool:
-            return np.asarray(array, dtype=np.bool_)
-        if array.dtype.kind in "iu" and np.array_equal(np.sort(array), np.arange(genes)):
-            return np.asarray(array, dtype=np.int64)
+def rank(plugin: Plugin, training: Training, sizes: Ints) -> Answer:
+    answer = plugin(training.unscaled().T, training.data.y.copy(), training.rng)
+    array, genes = _as_array(answer), len(training.data.genes)
+    kind = array.dtype.kind if array.shape == (genes,) else ""
+    if kind == "f" and np.isnan(array).all():
+        kind = ""
+    if plugin.returns == "p-values":
+        if kind == "f" and not ((array < 0) | (array > 1)).any():
+            return Answer(training.by_score(-array), p_values=lambda: np.nan_to_num(array, nan=1))
+        raise InvalidAnswer("selector", plugin, answer, f"{genes} p-values: floats from 0 to 1")
+    if kind == "f":
+        return Answer(training.by_score(array))
+    if kind == "b":
+        return Answer(training.by_score(array), own_size=int(array.sum()))
+    if kind in ("i", "u") and np.array_equal(np.sort(array), np.arange(genes)):
+        return Answer(array.astype(np.int64))
     expected = (
-        f"each whole number from 0 to {genes - 1} once, best gene first (such as "
-        f"numpy.argsort(-scores)), or a boolean mask of length {genes}"
+        f"{genes} scores as floats, highest for the best gene; or each whole number from 0 to "
+        f"{genes - 1} once, best gene first; or a boolean mask of length {genes}"
     )
     raise InvalidAnswer("selector", plugin, answer, expected)
 

@@ -7,9 +7,10 @@ from pydantic import Field
 
 from simstudy import limits
 from simstudy.plugins import Plugin, plugin_kind
+from simstudy.plugins.snapshot import version
 from simstudy.selection.classifiers import CLASSIFIERS
 from simstudy.selection.ladder import check_policy
-from simstudy.selection.selectors import SELECTORS
+from simstudy.selection.selectors import SELECTORS, selector_of
 from simstudy.selection.size_rules import SIZE_RULES
 from simstudy.settings import (
     Kind,
@@ -88,9 +89,36 @@ class SelectionSettings(Settings):
         methods = (self.selector, self.size_rule, self.classifier)
         return tuple(method for method in methods if isinstance(method, Plugin))
 
+    def identity(self) -> dict[str, Any]:
+        """The settings that can affect a result, and what else its numbers depend on."""
+        selector, values = selector_of(self.selector), dict(vars(self))
+        if self.classifier != "svm":
+            del values["c_grid"]
+            if not selector.uses_svm:
+                del values["C"]
+        if selector.random_ties:
+            values["ties"] = "random"
+        if selector.library:
+            values[selector.library] = version(selector.library)
+        return values
+
+    @property
+    def family(self) -> tuple[Any, ...] | None:
+        """Settings of one family rank alike, and differ only in what follows the ranking.
+
+        None with a plug-in: its failure, and its draws from global generators, are one result's.
+        """
+        later = ("size_rule", "classifier", "c_grid")
+        shared = tuple(value for name, value in vars(self).items() if name not in later)
+        return None if self.plugins else shared
+
     @property
     def tunes_cost(self) -> bool:
         return self.classifier == "svm" and bool(self.c_grid)
+
+    @property
+    def needs_curves(self) -> bool:
+        return self.f == "auto" or not isinstance(self.size_rule, int)
 
     @property
     def has_inner_loop(self) -> bool:

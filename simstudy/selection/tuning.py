@@ -1,30 +1,35 @@
 """Selecting genes on one training set, with the size and the cost chosen by inner folds."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
 from simstudy.generators.study import Study
+from simstudy.plugins import Plugin
 from simstudy.selection import plugged, svm
 from simstudy.selection.classifiers import Rule
-from simstudy.selection.fit import Fit, Ranking, Streams, classifier_of
+from simstudy.selection.fit import Fit, Ranking, classifier_of
 from simstudy.selection.ladder import AUTO_POLICIES, Policy, ladder
 from simstudy.selection.linear import LinearRule, by_pairs
 from simstudy.selection.scaled import Scaled
+from simstudy.selection.selectors import selector_of
 from simstudy.selection.settings import SelectionSettings
 from simstudy.selection.size_rules import SIZE_RULES
 from simstudy.selection.splits import Design, Split
+from simstudy.selection.training import Streams
 
 
 class _InnerCurve(NamedTuple):
     f: Policy
     sizes: Ints  # descending
     mistakes: Ints  # summed over the inner folds
-    rankings: list[Ranking]  # by inner fold
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,6 @@ class Selection:
     own_size: bool  # whether the selector gave a mask, and so chose the size
     f: Policy
     cost: float | None  # None unless an SVM was trained
-    inner_errors: Floats | None  # along the ladder of `f`, if they were needed
     rule: Rule
     medians: Floats  # which fill missing values
     means: Floats
@@ -57,45 +61,152 @@ class Selection:
         return scaled
 
 
+class Siblings:
+    """The settings of one `family`, which are about to select on the same study and splits.
+
+    The first to come to a split selects for all, while each fit's data are at hand, and the
+    others collect. So only selections are kept, and no fit.
+    """
+
+    def __init__(self, members: Sequence[SelectionSettings]) -> None:
+        self.members = members
+        self.made: dict[bytes, list[Selection]] = {}
+
+
 def select_genes(
-    study: Study, split: Split, settings: SelectionSettings, inner_folds: int, streams: Streams
+    study: Study,
+    split: Split,
+    settings: SelectionSettings,
+    inner_folds: int,
+    streams: Streams,
+    siblings: Siblings | None = None,
 ) -> Selection:
     """Choose the size and the cost, rank and train, all on the split's training samples."""
-    inner = _InnerFolds(study, split.train, settings, inner_folds, streams)
-    policies = AUTO_POLICIES if settings.f == "auto" else (settings.f,)
-    f, size, curve = policies[0], settings.size_rule, None
+    siblings, key = siblings or Siblings([settings]), split.train.tobytes()
+    if key not in siblings.made:
+        tuner = _Tuner(study, split, siblings.members, inner_folds, streams)
+        siblings.made[key] = [tuner.select(member) for member in siblings.members]
+    return siblings.made[key][siblings.members.index(settings)]
 
-    def rank(f: Policy) -> Ranking:
-        return Fit(study, split, settings, streams, "selector").ranking(inner.ladder(f))
 
-    # Only a plug-in's answer tells whether it chooses its own size.
-    ranking = None if isinstance(settings.selector, str) else rank(f)
-    if ranking is not None and ranking.own_size is not None:
-        size = ranking.own_size
-    elif len(policies) > 1 or not isinstance(size, int):
-        curve = min(inner.curves(policies), key=lambda curve: int(curve.mistakes.min()))
-        f, size = curve.f, _choose_size(curve, settings, split.samples)
-    ranking = rank(f) if ranking is None else ranking
+class _Tuner:
+    """One split's fits, each made once for a whole family.
 
-    genes, cost = ranking.genes[:size], settings.C
-    if settings.tunes_cost and size > 0:
-        cost = inner.best_cost(curve.rankings if curve else inner.rankings(f), size)
-    data = Scaled.of(study.values, study.y, split, genes)
-    rule = classifier_of(settings).train(data, cost) if size else _largest_class(data.y)
-    return Selection(
-        ranking=ranking.genes,
-        genes=genes,
-        own_size=ranking.own_size is not None,
-        f=f,
-        cost=cost if size and settings.classifier == "svm" else None,
-        inner_errors=curve.mistakes / split.samples if curve else None,
-        rule=rule,
-        medians=_medians(study.values[genes[:, None], split.train]),
-        means=data.means,
-        sds=np.where(data.sds > 0, data.sds, np.inf),
-        predictions=rule.predict(data.held_out_values),
-        held_out_decisions=rule.decisions(data.held_out_values),
-    )
+    Each fit is dropped before the next is made, so one copy of the data is enough.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        split: Split,
+        family: Sequence[SelectionSettings],
+        inner_folds: int,
+        streams: Streams,
+    ) -> None:
+        self.study, self.split, self.family = study, split, family
+        self.inner_folds, self.streams, self.shared = inner_folds, streams, family[0]
+        self.recursive = selector_of(self.shared.selector).recursive
+        self.policies = AUTO_POLICIES if self.shared.f == "auto" else (self.shared.f,)
+        self._rankings: dict[tuple[int | None, Policy | None], Ranking] = {}
+
+    def select(self, settings: SelectionSettings) -> Selection:
+        f, size = self.policies[0], settings.size_rule
+        # Only its answer tells whether a selector chooses its own size.
+        own_size = None if self.recursive else self._ranking(None, f).own_size
+        if own_size is not None:
+            size = own_size
+        elif settings.needs_curves:
+            curves = self._curves[settings.classifier]
+            curve = min(curves, key=lambda curve: int(curve.mistakes.min()))
+            f, size = curve.f, self._choose_size(curve, settings)
+        assert isinstance(size, int)
+        ranking = self._ranking(None, f)
+
+        genes, cost = ranking.top(size), settings.C
+        if settings.tunes_cost and size > 0:
+            cost = self._best_cost(settings, f, size)
+        data = Scaled.of(self.study.values, self.study.y, self.split, genes)
+        rule = classifier_of(settings).train(data, cost) if size else _largest_class(data.y)
+        return Selection(
+            ranking=ranking.genes,
+            genes=genes,
+            own_size=own_size is not None,
+            f=f,
+            cost=cost if size and settings.classifier == "svm" else None,
+            rule=rule,
+            medians=_medians(self.study.values[genes[:, None], self.split.train]),
+            means=data.means,
+            sds=np.where(data.sds > 0, data.sds, np.inf),
+            predictions=rule.predict(data.held_out_values),
+            held_out_decisions=rule.decisions(data.held_out_values),
+        )
+
+    @cached_property
+    def _inner(self) -> list[Split]:
+        design = Design(self.study.y, self.study.groups)
+        return list(design.folds(self.split.train, self.inner_folds, self.streams("inner folds")))
+
+    def _ladder(self, f: Policy) -> Ints:
+        return ladder(self.shared.genes_ranked(len(self.study.values)), f)
+
+    def _fit(self, fold: int | None) -> Fit:
+        """That of an inner fold, or with None, of all the training samples."""
+        if fold is None:
+            return Fit(self.study, self.split, self.shared, self.streams, "selector")
+        return Fit(self.study, self._inner[fold], self.shared, self.streams, f"selector {fold}")
+
+    def _key(self, fold: int | None, f: Policy) -> tuple[int | None, Policy | None]:
+        return fold, f if self.recursive else None
+
+    def _ranking(self, fold: int | None, f: Policy) -> Ranking:
+        if (key := self._key(fold, f)) not in self._rankings:
+            self._rankings[key] = self._fit(fold).ranking(self._ladder(f))
+        return self._rankings[key]
+
+    @cached_property
+    def _curves(self) -> dict[str | Plugin, list[_InnerCurve]]:
+        """For each classifier that needs them, a curve for each policy."""
+        members = {member.classifier: member for member in self.family if member.needs_curves}
+        ladders = {f: self._ladder(f) for f in self.policies}
+        predictions = defaultdict(list)
+        for fold in range(len(self._inner)):
+            fit = self._fit(fold)
+            for (f, sizes), (name, member) in product(ladders.items(), members.items()):
+                self._rankings[self._key(fold, f)], curve = fit.curve(sizes, member)
+                predictions[name, f].append(curve)
+            del fit
+        return {
+            name: [
+                _InnerCurve(f, ladders[f], self._mistakes(predictions[name, f])) for f in ladders
+            ]
+            for name in members
+        }
+
+    def _choose_size(self, curve: _InnerCurve, settings: SelectionSettings) -> int:
+        rule, samples = settings.size_rule, self.split.samples
+        if isinstance(rule, int):
+            return rule
+        if isinstance(rule, str):
+            return SIZE_RULES[rule].choose(curve.sizes, curve.mistakes, samples, samples)
+        return plugged.choose_size(rule, curve.sizes, curve.mistakes / samples, curve.f)
+
+    def _best_cost(self, settings: SelectionSettings, f: Policy, size: int) -> float:
+        costs, predictions = np.array(settings.c_grid), []
+        for fold, split in enumerate(self._inner):
+            top = self._ranking(fold, f).top(size)
+            data = Scaled.of(self.study.values, self.study.y, split, top)
+            if len(top):
+                predictions.append(svm.try_costs(data, costs))
+            else:  # the same guess at every cost, so it cannot sway the choice
+                predictions.append(np.zeros((len(costs), data.held_out), np.int64))
+        mistakes = self._mistakes(predictions)
+        best: list[float] = costs[mistakes == mistakes.min()].tolist()
+        return min(best, key=lambda cost: (round(abs(math.log(cost)), 9), cost))
+
+    def _mistakes(self, predictions: Sequence[Ints]) -> Ints:
+        labels = self.study.y[np.concatenate([split.held_out for split in self._inner])]
+        mistakes: Ints = (np.concatenate(predictions, axis=1) != labels).sum(axis=1)
+        return mistakes
 
 
 def _largest_class(y: Ints) -> Rule:
@@ -109,61 +220,3 @@ def _medians(values: Floats) -> Floats:
     values.sort()  # NaN goes last
     rows, known = np.arange(len(values)), np.count_nonzero(values == values, axis=1)
     return np.where(known, (values[rows, (known - 1) // 2] + values[rows, known // 2]) / 2, 0.0)
-
-
-def _choose_size(curve: _InnerCurve, settings: SelectionSettings, samples: int) -> int:
-    rule = settings.size_rule
-    if isinstance(rule, int):
-        return rule
-    if isinstance(rule, str):
-        return SIZE_RULES[rule].choose(curve.sizes, curve.mistakes, samples, samples)
-    return plugged.choose_size(rule, curve.sizes, curve.mistakes / samples, curve.f)
-
-
-class _InnerFolds:
-    """Each fit is dropped before the next is made, so one copy of the data is enough."""
-
-    def __init__(
-        self, study: Study, train: Ints, settings: SelectionSettings, count: int, streams: Streams
-    ) -> None:
-        self.study, self.settings, self.streams = study, settings, streams
-        self.splits: list[Split] = []
-        if settings.has_inner_loop:
-            design = Design(study.y, study.groups)
-            self.splits = list(design.folds(train, count, streams("inner folds")))
-
-    def ladder(self, f: Policy) -> Ints:
-        return ladder(self.settings.genes_ranked(len(self.study.values)), f)
-
-    def curves(self, policies: Sequence[Policy]) -> list[_InnerCurve]:
-        ladders = [self.ladder(f) for f in policies]
-        by_fold = [list(map(self._fit(fold).curve, ladders)) for fold in range(len(self.splits))]
-        curves = []
-        for f, sizes, folds in zip(policies, ladders, zip(*by_fold, strict=True), strict=True):
-            rankings, predictions = zip(*folds, strict=True)
-            curves.append(_InnerCurve(f, sizes, self._mistakes(predictions), list(rankings)))
-        return curves
-
-    def rankings(self, f: Policy) -> list[Ranking]:
-        return [self._fit(fold).ranking(self.ladder(f)) for fold in range(len(self.splits))]
-
-    def best_cost(self, rankings: list[Ranking], size: int) -> float:
-        costs, predictions = np.array(self.settings.c_grid), []
-        for split, (genes, own_size) in zip(self.splits, rankings, strict=True):
-            top = genes[: size if own_size is None else own_size]
-            data = Scaled.of(self.study.values, self.study.y, split, top)
-            if len(top):
-                predictions.append(svm.try_costs(data, costs))
-            else:  # the same guess at every cost, so it cannot sway the choice
-                predictions.append(np.zeros((len(costs), data.held_out), np.int64))
-        mistakes = self._mistakes(predictions)
-        best: list[float] = costs[mistakes == mistakes.min()].tolist()
-        return min(best, key=lambda cost: (round(abs(math.log(cost)), 9), cost))
-
-    def _fit(self, fold: int) -> Fit:
-        return Fit(self.study, self.splits[fold], self.settings, self.streams, f"selector {fold}")
-
-    def _mistakes(self, predictions: Sequence[Ints]) -> Ints:
-        labels = self.study.y[np.concatenate([split.held_out for split in self.splits])]
-        mistakes: Ints = (np.concatenate(predictions, axis=1) != labels).sum(axis=1)
-        return mistakes

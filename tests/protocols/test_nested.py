@@ -14,6 +14,7 @@ from simstudy.protocols.measures import MEASURES, Outcome
 from simstudy.protocols.nested import outer_folds
 from simstudy.protocols.protocols import evaluate
 from simstudy.seeds import stream
+from simstudy.selection.size_rules import SIZE_RULES
 from simstudy.selection.tuning import select_genes
 from tests.protocols.cells import cell_and_source
 
@@ -88,15 +89,23 @@ def test_a_held_out_fold_cannot_sway_its_own_selection(selection):
         assert selected_after_changing(split.train[:1]) != selected_after_changing([])
 
 
-def test_auto_follows_the_policy_whose_ladder_reaches_the_least_inner_error():
+def test_auto_follows_the_policy_whose_ladder_reaches_the_least_inner_error(monkeypatch):
+    least, rule = [], SIZE_RULES["smallest"]
+
+    def watched(sizes, mistakes, *counts):
+        least.append(mistakes.min())
+        return rule.choose(sizes, mistakes, *counts)
+
+    monkeypatch.setitem(SIZE_RULES, "smallest", rule._replace(choose=watched))
+
     def selections(f):
         cell, source = cell_and_source(selection={"f": f})
         study = draw_study(cell.data, source, 0, 0)
         return [found for _, found in outer_folds(study, cell, partial(stream, 0, 0))]
 
     rivals, auto = [selections(f) for f in (0.5, 0.35, 0.2, -1)], selections("auto")
-    for found, *candidates in zip(auto, *rivals, strict=True):
-        best = min(candidates, key=lambda candidate: candidate.inner_errors.min())
+    for fold, found in enumerate(auto):
+        best = rivals[np.argmin(least[fold :: len(auto)][:4])][fold]
         assert (found.f, found.cost, list(found.genes)) == (best.f, best.cost, list(best.genes))
     assert len({found.f for found in auto}) > 1
 

@@ -84,7 +84,7 @@ def test_moderated_t_is_limmas_on_the_golub_data(reference_data):
     assert table.columns[top].tolist() == expected["gene"].tolist()
 
     data = fit_of(X, y).data
-    assert filters.moderated_t(data)[top] == pytest.approx(expected["t"].abs(), rel=1e-6)
+    assert filters.moderated_t(data)[0][top] == pytest.approx(expected["t"].abs(), rel=1e-6)
     prior = filters.variance_prior(Moments.of(data).variances * data.sds**2, 36)
     assert prior == pytest.approx((5.802035, 0.2017214), rel=1e-6)
 
@@ -105,7 +105,7 @@ def test_moderated_t_follows_smyths_equations(counts, flat_genes):
     half = optimize.brentq(lambda x: special.polygamma(1, x) - excess, 1e-3, 1e6)
     prior = np.exp(logs.mean() + special.digamma(half) - np.log(half))
     expected = between * (freedom + 2 * half) / (freedom * variances + 2 * half * prior)
-    assert filters.moderated_t(fit_of(X, y).data) ** 2 == pytest.approx(expected, rel=1e-8)
+    assert filters.moderated_t(fit_of(X, y).data)[0] ** 2 == pytest.approx(expected, rel=1e-8)
 
 
 def test_moderated_t_ranks_genes_of_one_variance_by_their_difference():
@@ -278,7 +278,7 @@ def test_of_equal_genes_the_lower_index_comes_first(selector):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("selector", sorted(set(SELECTORS) - {"random", "oracle"}))
+@pytest.mark.parametrize("selector", sorted(set(SELECTORS) - {"random", "oracle", "random-forest"}))
 def test_constant_genes_come_last_in_order_and_a_clean_split_first(selector):
     X, y = np.full((10, 12), 0.3), np.repeat([0, 1], 5)
     assert ranking(selector, X, y) == list(range(12))
