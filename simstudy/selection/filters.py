@@ -32,8 +32,8 @@ def by_f_ratio(training: Training, sizes: Ints) -> Answer:
 
 def by_moderated_t(training: Training, sizes: Ints) -> Answer:
     data = training.data
-    t, freedom = moderated_t(data)
-    return Answer(best_first(t, _ROUNDING), p_values=lambda: _tail(t**2, data, freedom))
+    order = best_first(moderated_t(data)[0], _ROUNDING)
+    return Answer(order, p_values=lambda: moderated_p_values(data))
 
 
 def by_shrunken_centroids(training: Training, sizes: Ints) -> Answer:
@@ -51,6 +51,11 @@ def moderated_t(data: Scaled) -> tuple[Floats, float]:
     own = moments.freedom / (moments.freedom + prior_freedom)
     statistics = np.sqrt(_between(moments) * squares / (own * variances + (1 - own) * prior))
     return statistics, min(moments.freedom + prior_freedom, moments.freedom * len(variances))
+
+
+def moderated_p_values(data: Scaled) -> Floats:
+    t, freedom = moderated_t(data)
+    return _tail(t**2, data, freedom)
 
 
 def _between(moments: Moments) -> Floats:

@@ -61,8 +61,8 @@ class Fit(Training):
         answer, settings = self._answer(sizes), sibling or self.settings
         if answer.own_size is not None:
             raise ValueError(
-                "the selector gave a mask where a ranking is needed: a mask does not work in "
-                "error-curves, and elsewhere only if the selector always gives one"
+                "the selector gave a mask where a ranking is needed: a mask works only in "
+                "nested-cv and holdout, and only if the selector always gives one"
             )
         predictions = answer.svm_curve if settings.classifier == "svm" else None
         if predictions is None:

@@ -16,11 +16,11 @@ from simstudy.selection.training import Answer, Training
 
 
 class InvalidAnswer(ValueError):
-    def __init__(self, kind: str, plugin: Plugin, answer: Any, expected: str) -> None:
+    def __init__(self, kind: str, name: str, answer: Any, expected: str) -> None:
         shown = reprlib.repr(answer.tolist() if isinstance(answer, np.ndarray) else answer)
         if shape := getattr(answer, "shape", None):
             shown += f" (shape {shape})"
-        super().__init__(f"the {kind} {plugin.name} gave {shown}, but must give {expected}")
+        super().__init__(f"the {kind} {name} gave {shown}, but must give {expected}")
 
 
 def _as_array(answer: Any) -> Any:
@@ -39,7 +39,9 @@ def rank(plugin: Plugin, training: Training, sizes: Ints) -> Answer:
     if plugin.returns == "p-values":
         if kind == "f" and not ((array < 0) | (array > 1)).any():
             return Answer(training.by_score(-array), p_values=lambda: np.nan_to_num(array, nan=1))
-        raise InvalidAnswer("selector", plugin, answer, f"{genes} p-values: floats from 0 to 1")
+        raise InvalidAnswer(
+            "selector", plugin.name, answer, f"{genes} p-values: floats from 0 to 1"
+        )
     if kind == "f":
         return Answer(training.by_score(array))
     if kind == "b":
@@ -47,10 +49,10 @@ def rank(plugin: Plugin, training: Training, sizes: Ints) -> Answer:
     if kind in ("i", "u") and np.array_equal(np.sort(array), np.arange(genes)):
         return Answer(array.astype(np.int64))
     expected = (
-        f"{genes} scores as floats, highest for the best gene; or each whole number from 0 to "
-        f"{genes - 1} once, best gene first; or a boolean mask of length {genes}"
+        f"each whole number from 0 to {genes - 1} once, best gene first; or {genes} scores as "
+        f"floats, highest for the best gene; or a boolean mask of length {genes}"
     )
-    raise InvalidAnswer("selector", plugin, answer, expected)
+    raise InvalidAnswer("selector", plugin.name, answer, expected)
 
 
 def choose_size(plugin: Plugin, sizes: Ints, errors: Floats, f: Policy) -> int:
@@ -58,11 +60,11 @@ def choose_size(plugin: Plugin, sizes: Ints, errors: Floats, f: Policy) -> int:
     if isinstance(answer, Real) and not isinstance(answer, bool) and float(answer) in sizes:
         return int(float(answer))
     expected = f"one of the sizes {reprlib.repr(sizes.tolist())}"
-    raise InvalidAnswer("size rule", plugin, answer, expected)
+    raise InvalidAnswer("size rule", plugin.name, answer, expected)
 
 
-class _FittedModel(NamedTuple):
-    plugin: Plugin
+class FittedModel(NamedTuple):
+    name: str
     model: Any
     classes: int
 
@@ -74,7 +76,7 @@ class _FittedModel(NamedTuple):
         array = _as_array(answer)
         if array.shape != (samples,) or not np.isin(array, np.arange(self.classes)).all():
             expected = f"a class from 0 to {self.classes - 1} for each of {samples} samples"
-            raise InvalidAnswer("classifier", self.plugin, answer, expected)
+            raise InvalidAnswer("classifier", self.name, answer, expected)
         return np.asarray(array, dtype=np.int64)
 
     def decisions(self, scaled: Floats) -> Floats:
@@ -96,7 +98,7 @@ class _FittedModel(NamedTuple):
             if self.classes == 2 and scores.shape in ((samples,), (1, samples)):
                 return scores.reshape(1, samples)
         expected = f"a score for each of {samples} samples and {self.classes} classes"
-        raise InvalidAnswer("classifier", self.plugin, answer, expected)
+        raise InvalidAnswer("classifier", self.name, answer, expected)
 
 
 def _is_one_versus_one(model: Any) -> bool:
@@ -106,15 +108,17 @@ def _is_one_versus_one(model: Any) -> bool:
 
 
 def classifier(plugin: Plugin) -> Classifier:
-    def train(data: Scaled, cost: float) -> _FittedModel:
+    def train(data: Scaled, cost: float) -> FittedModel:
         from sklearn.base import clone
 
         model = plugin()
         if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
-            raise InvalidAnswer("classifier", plugin, model, "an unfitted scikit-learn classifier")
+            raise InvalidAnswer(
+                "classifier", plugin.name, model, "an unfitted scikit-learn classifier"
+            )
         model = clone(model, safe=False)  # the plug-in may hand out one object again and again
         model.fit(data.training_values.T.copy(), data.y.copy())
-        return _FittedModel(plugin, model, int(data.y.max()) + 1)
+        return FittedModel(plugin.name, model, int(data.y.max()) + 1)
 
     def curve(data: Scaled, order: Ints, sizes: Ints, cost: float) -> Ints:
         tops = (data.take(order[:size]) for size in sizes)

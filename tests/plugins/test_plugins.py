@@ -244,7 +244,7 @@ def signal():
     ],
 )
 def test_an_estimator_ranks_by_its_weights(estimator):
-    order = load_plugin("selector", estimator)(*signal())
+    order = np.argsort(-load_plugin("selector", estimator)(*signal()))
     assert order[:2].tolist() == [3, 0]
     assert sorted(order) == list(range(6))
 

@@ -198,7 +198,7 @@ RANKING = "but must give each whole number from 0 to 11 once"
     ("setting", "answer", "message"),
     [
         ("selector", "None", f"the selector bad.py:answer gave None, {RANKING}"),
-        ("selector", "np.arange(12.0)", RANKING),
+        ("selector", "np.full(12, np.nan)", RANKING),
         ("selector", "np.arange(3)", f"gave [0, 1, 2] (shape (3,)), {RANKING}"),
         ("selector", "np.arange(1, 13)", RANKING),
         ("selector", "np.arange(12) - 12", RANKING),
