@@ -1,33 +1,59 @@
 """The table `[data]`: how a study is simulated, or which real data stand in its place."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from simstudy import limits
+from simstudy.generators.noise import NOISE_MODELS
+from simstudy.generators.noise.model import WholeArrays
+from simstudy.plugins import Plugin, plugin_kind
 from simstudy.reading.named import DATASETS
 from simstudy.reading.settings import GROUPS, InMemory, ReadingSettings, table_kind
 from simstudy.settings import (
+    FLAG,
     SHARE,
+    Kind,
+    NotAllowed,
     Settings,
     choice,
+    is_list,
     number,
     optional,
     pair,
     whole,
 )
-from simstudy.wording import listed
+from simstudy.wording import listed, shown
 
 SYNTHETIC = "synthetic-self-self"
 
+_SIMULATED_SIZES = (10, 10)
 
-_CLASS_SIZES = pair(
-    whole(2, limits.SAMPLES),
-    f"a whole number from 2, or [control, treated], with up to {limits.SAMPLES:,} samples in all",
+
+def _read_sizes(value: Any, folder: Path) -> tuple[int, ...]:
+    sizes = list(value) if is_list(value) else [value, value]
+    if len(sizes) < 2:
+        raise NotAllowed
+    return tuple(whole(2, limits.SAMPLES).read(size, folder) for size in sizes)
+
+
+def _read_modules(value: Any, folder: Path) -> int | None:
+    if value is None or (isinstance(value, str) and value.strip().lower() == "none"):
+        return None
+    count: int = _GENE_COUNT.read(value, folder)
+    return count
+
+
+_GENE_COUNT = whole(1, limits.GENES)
+_CLASS_SIZES = Kind(
+    f"a whole number from 2, or a list with one for each class, up to {limits.SAMPLES:,} in all",
+    _read_sizes,
 )
+_SDS = number("a number from 0 to 1,000,000", lambda value: 0 <= value <= 1e6)
+_OVERLAP = number("a number from 0, below 0.5", lambda value: 0 <= value < 0.5)
 _EFFECTS = pair(
-    number("", lambda value: 0 <= value <= 1e6),
+    _SDS,
     "an interval [low, high] or one number, from 0 to 1,000,000",
     ascending=True,
 )
@@ -41,16 +67,18 @@ class SimulationSettings(Settings):
         description="The noise bank, genes by arrays. With class labels it is a pilot study, and "
         "each class's mean is subtracted.",
     )
-    resample: Annotated[str, choice(["genes", "arrays", "correlated"])] = Field(
+    resample: Annotated[str, choice(NOISE_MODELS)] = Field(
         default="genes",
-        description='How samples are drawn from the bank: each value on its own ("genes"), whole '
-        'arrays ("arrays", which gives errors far below a real study\'s), or a mix that keeps some '
-        'of the correlation between genes ("correlated").',
+        description='How samples are drawn from the bank: from a model of it ("factor"), or as '
+        'its own arrays, each used once ("held-out", for a large bank). The others give errors '
+        "far from a real study's.",
     )
-    samples_per_class: Annotated[tuple[int, int], _CLASS_SIZES] = Field(
-        default=(10, 10), description="The size of each class."
+    samples_per_class: Annotated[tuple[int, ...] | None, optional(_CLASS_SIZES)] = Field(
+        default=_SIMULATED_SIZES,
+        description="The size of each class, controls first. Real data use all their samples, "
+        'unless protocol = "holdout" draws this many, by the classes\' sorted names.',
     )
-    total_genes: Annotated[int, whole(1, limits.GENES)] = Field(
+    total_genes: Annotated[int, _GENE_COUNT] = Field(
         default=200, description="The number of genes in a study."
     )
     true_genes: Annotated[int, whole(0, limits.GENES)] = Field(
@@ -63,6 +91,31 @@ class SimulationSettings(Settings):
     direction: Annotated[str, choice(["up", "both"])] = Field(
         default="up", description="Whether every effect is an increase, or has a random sign."
     )
+    effect: Annotated[str, choice(["shift", "thinning"])] = Field(
+        default="shift",
+        description="Whether effects are added to the values, or made by thinning a bank of "
+        "RNA-seq counts.",
+    )
+    modules: Annotated[int | None, Kind(f'{_GENE_COUNT.allowed}, or "none"', _read_modules)] = (
+        Field(
+            default=None,
+            examples=[4],
+            description="The true genes form this many groups that are correlated in the bank.",
+        )
+    )
+    overlap: Annotated[float, _OVERLAP] = Field(
+        default=0.0,
+        description="Effects vary between samples, so that no classifier can beat this balanced "
+        "error.",
+    )
+    batch_effect: Annotated[float, _SDS] = Field(
+        default=0.0,
+        description="The SD of each gene's shift in each of two batches, in SDs of its noise.",
+    )
+    confounding: Annotated[float, SHARE] = Field(
+        default=0.0,
+        description="How far batches follow the classes: at 1, each class has its own.",
+    )
     shared_variance: Annotated[float, SHARE] = Field(
         default=0.5,
         description='For resample = "correlated": the share of each gene\'s variance that follows '
@@ -72,7 +125,12 @@ class SimulationSettings(Settings):
         default=0.0, description="Each value's probability of being off by ±5 SDs."
     )
     mislabelled: Annotated[float, SHARE] = Field(
-        default=0.0, description="The share of each class that is given the other class's label."
+        default=0.0, description="The share of each class that is given another class's label."
+    )
+    generator: Annotated[Plugin | None, optional(plugin_kind("generator"))] = Field(
+        default=None,
+        examples=["mine.py:make"],
+        description="Your own simulation, in place of the bank and all its settings.",
     )
 
 
@@ -83,7 +141,7 @@ class RealSettings(Settings):
         default=None,
         examples=["expression.csv"],
         description="Real data, in place of a simulation and its settings. Replicates then redraw "
-        "only the splits.",
+        "only which samples go where.",
     )
     groups: Annotated[str | InMemory | None, optional(GROUPS)] = Field(
         default=None,
@@ -91,6 +149,22 @@ class RealSettings(Settings):
         description="The column that marks related samples, such as one patient's. They stay "
         "together in every split and bootstrap.",
     )
+    twins: Annotated[bool, FLAG] = Field(
+        default=False, description="Keep near-identical samples in one group, as select does."
+    )
+    batch: Annotated[str | InMemory | None, optional(GROUPS)] = Field(
+        default=None,
+        examples=["plate"],
+        description="The column that marks batches. Only select's verdict uses it.",
+    )
+
+
+SIMULATION = tuple(SimulationSettings.model_fields)
+REAL = tuple(RealSettings.model_fields)
+READING = tuple(ReadingSettings.model_fields)
+
+# Stored results that predate these settings are those of their defaults.
+_ADDED = ("effect", "modules", "overlap", "batch_effect", "confounding", "generator")
 
 
 class DataSettings(ReadingSettings, RealSettings, SimulationSettings):
@@ -105,19 +179,101 @@ class DataSettings(ReadingSettings, RealSettings, SimulationSettings):
         """The table that is read: the noise bank or the real data."""
         return self.noise if self.dataset is None else self.dataset
 
+    @property
+    def class_sizes(self) -> tuple[int, ...]:
+        """Of a study simulated from a bank."""
+        return self.samples_per_class or _SIMULATED_SIZES
+
+    @property
+    def plugins(self) -> tuple[Plugin, ...]:
+        return () if self.generator is None else (self.generator,)
+
+    @property
+    def foreign(self) -> tuple[str, ...]:
+        """The settings that belong to other kinds of data."""
+        if not self.simulated:
+            return tuple(name for name in SIMULATION if name != "samples_per_class")
+        if self.generator is not None:
+            return tuple(name for name in SIMULATION + REAL + READING if name != "generator")
+        return REAL
+
+    @property
+    def idle(self) -> dict[str, str]:
+        """The settings that cannot act, each with the words that follow "It has no effect"."""
+        idle = {
+            setting: f'unless resample = "{name}"'
+            for name, model in NOISE_MODELS.items()
+            for setting in model.settings
+            if setting not in NOISE_MODELS[self.resample].settings
+        }
+        idle["batch"] = "outside select"
+        if not self.true_genes:
+            idle |= dict.fromkeys(("snr", "direction", "modules", "overlap"), "without true_genes")
+        if not self.batch_effect:
+            idle["confounding"] = "without batch_effect"
+        return idle
+
+    def identity(self) -> dict[str, Any]:
+        """What can affect results. Tables, and how they are read, count by their fingerprints."""
+        defaults = [name for name in _ADDED if getattr(self, name) == _default(name)]
+        silent = {"noise", *self.foreign, *self.idle, *defaults}
+        values = {name: getattr(self, name) for name in SIMULATION if name not in silent}
+        return {name: value for name, value in values.items() if value is not None}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _all_samples_unless_told(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if values.get("dataset") is not None:
+            return {"samples_per_class": None} | values
+        return values
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        if self.simulated:
+        given = self.model_fields_set
+        stray = [name for name in self.foreign if name in given and getattr(self, name) is not None]
+        if not self.simulated:
+            if stray:
+                raise ValueError(
+                    f"dataset gives real data, and nothing is simulated. Remove {listed(stray)}, "
+                    "or use the table as a noise bank by writing noise in place of dataset."
+                )
+        elif self.generator is not None:
+            if stray:
+                raise ValueError(
+                    f"generator makes the whole study. Remove {listed(stray)}; a generator's own "
+                    'keywords are written { use = "file.py:name", ... }.'
+                )
+        else:
             self._check_simulation()
-        elif stray := [name for name in SIMULATION if name in self.model_fields_set]:
-            raise ValueError(
-                f"dataset gives real data, and nothing is simulated. Remove {listed(stray)}, or "
-                "use the table as a noise bank by writing noise in place of dataset."
-            )
+            self._check_effects()
         return self
 
+    def _check_effects(self) -> None:
+        if self.modules and self.modules > self.true_genes > 0:
+            raise ValueError(
+                f"modules = {self.modules} is more than true_genes = {self.true_genes}. Lower it."
+            )
+        for name in ("overlap", "confounding"):
+            if getattr(self, name) and len(self.class_sizes) > 2:
+                raise ValueError(
+                    f"{name} is for two classes, and samples_per_class has "
+                    f"{len(self.class_sizes)}. Remove one or the other."
+                )
+        if self.effect != "thinning":
+            return
+        for name in ("overlap", "batch_effect", "standardize_samples"):
+            if getattr(self, name):
+                raise ValueError(f'{name} does not go with effect = "thinning". Remove either.')
+        modes = [name for name, model in NOISE_MODELS.items() if issubclass(model, WholeArrays)]
+        if self.resample not in modes:
+            raise ValueError(
+                f'effect = "thinning" needs whole arrays of counts, which resample = '
+                f'"{self.resample}" does not give. Set resample to '
+                f"{listed(map(shown, modes), 'or')}."
+            )
+
     def _check_simulation(self) -> None:
-        samples = sum(self.samples_per_class)
+        samples = sum(self.class_sizes)
         if self.true_genes > self.total_genes:
             raise ValueError(
                 f"true_genes = {self.true_genes} is more than total_genes = {self.total_genes}. "
@@ -133,8 +289,9 @@ class DataSettings(ReadingSettings, RealSettings, SimulationSettings):
                 f"{samples:,} samples of {self.total_genes:,} genes pass the limit of "
                 f"{limits.MATRIX_VALUES:,} values. Lower samples_per_class or total_genes."
             )
-        if self.groups is not None:
-            raise ValueError("groups is for real data. Set dataset, or remove groups.")
+        for name in REAL:
+            if getattr(self, name) not in (None, False):
+                raise ValueError(f"{name} is for real data. Set dataset, or remove {name}.")
         for name in ("labels", "label_column", "classes"):
             if self.noise == SYNTHETIC and getattr(self, name) is not None:
                 raise ValueError(
@@ -143,6 +300,5 @@ class DataSettings(ReadingSettings, RealSettings, SimulationSettings):
                 )
 
 
-SIMULATION = tuple(SimulationSettings.model_fields)
-REAL = tuple(RealSettings.model_fields)
-READING = tuple(ReadingSettings.model_fields)
+def _default(name: str) -> Any:
+    return SimulationSettings.model_fields[name].default

@@ -1,12 +1,11 @@
-"""The data that one replicate works on."""
+"""The data that one replicate works on, and what every source of such data offers."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from simstudy.arrays import Bools, Floats, Ints
-from simstudy.generators.population import Population, given_labels
 from simstudy.generators.settings import DataSettings
-from simstudy.generators.source import NoiseBank, RealData, Source
 
 
 class Fresh(Protocol):
@@ -20,8 +19,23 @@ class Fresh(Protocol):
         """Genes × samples. A value does not depend on which others are drawn."""
 
 
+@dataclass(frozen=True)
+class Stored:
+    """Fresh samples that are some columns of a table."""
+
+    table: Floats
+    columns: Ints
+    y: Ints
+
+    def draw(self, genes: Ints, samples: slice = slice(None)) -> Floats:
+        return self.table[genes[:, None], self.columns[samples]]
+
+
 class Outline(NamedTuple):
-    """What every replicate of a cell shares, known before any is drawn."""
+    """What a cell's replicates are like, known before any is drawn.
+
+    Where labels or groups vary between replicates, these are those of one draw.
+    """
 
     y: Ints
     groups: Ints | None
@@ -39,17 +53,45 @@ class Study:
     fresh: Fresh | None = None
 
 
-def draw_study(settings: DataSettings, source: Source, seed: int, replicate: int) -> Study:
-    """A simulated study, or the real data as they are."""
-    if isinstance(source, RealData):
-        return Study(source.values, source.y, source.groups)
-    assert isinstance(source, NoiseBank)
-    population = Population(settings, source, seed, replicate)
-    labels = given_labels(settings)
-    return Study(population.study(), labels, None, population.is_true, population.fresh)
+@dataclass(frozen=True, eq=False)
+class Source(ABC):
+    """What studies are drawn from. It is loaded once, and serves many cells."""
+
+    name: str
+    values: Floats  # genes × samples, transformed
+    fingerprint: str  # a hash of the contents
+    hashes: dict[str, str]  # the SHA-256 of each file read
+    notes: tuple[str, ...]  # what was dropped or assumed; they were logged too
+    transform: str  # as chosen, so never "auto"
+    synthetic: bool
+    gene_names: tuple[str, ...]  # unique; none where genes are drawn anew each time
+    class_names: tuple[str, ...]  # of the first values of y; see `class_name`
+
+    def class_name(self, label: int) -> str:
+        return self.class_names[label] if label < len(self.class_names) else f"class {label}"
+
+    @abstractmethod
+    def describe(self) -> str:
+        """One line for the user: what was read."""
+
+    @abstractmethod
+    def check(self, settings: DataSettings) -> None: ...
+
+    @abstractmethod
+    def outline(self, settings: DataSettings) -> Outline: ...
+
+    @abstractmethod
+    def draw(self, settings: DataSettings, seed: int, replicate: int) -> Study: ...
+
+
+def check_data(settings: DataSettings, source: Source) -> None:
+    """Refuse a design that this source cannot give."""
+    source.check(settings)
 
 
 def outline(settings: DataSettings, source: Source) -> Outline:
-    if isinstance(source, RealData):
-        return Outline(source.y, source.groups, len(source.values), False, False)
-    return Outline(given_labels(settings), None, settings.total_genes, True, True)
+    return source.outline(settings)
+
+
+def draw_study(settings: DataSettings, source: Source, seed: int, replicate: int) -> Study:
+    return source.draw(settings, seed, replicate)

@@ -40,7 +40,7 @@ def check_settings(scenario: Scenario) -> None:
 def load_sources(scenario: Scenario) -> dict[str, Source]:
     """Load each source once, by its `source_key`, and check every cell against its source."""
     from simstudy.generators.source import load_source, source_key
-    from simstudy.generators.study import outline
+    from simstudy.generators.study import check_data, outline
     from simstudy.protocols.checks import check_cell
     from simstudy.protocols.protocols import subset_sizes
 
@@ -49,6 +49,12 @@ def load_sources(scenario: Scenario) -> dict[str, Source]:
     for data, key in keys.items():
         if key not in sources:
             sources[key] = load_source(data)
+    for data, key in keys.items():
+        try:
+            check_data(data, sources[key])
+        except InputError as error:
+            place = [cell.data for cell in scenario.cells].index(data)
+            raise scenario.refusal(error, scenario.where(place)) from error
     if scenario.protocol == "nested-cv":
         _check_cube(scenario, max(outline(data, sources[keys[data]]).genes for data in keys))
 
@@ -68,9 +74,9 @@ def load_sources(scenario: Scenario) -> dict[str, Source]:
         for name in CURVES_ONLY:
             if scenario.values(name) != [ValidationSettings.model_fields[name].default]:
                 log.warning('%s has no effect unless protocol = "error-curves".', name)
-    if scenario.simulated:
-        for source in sources.values():
-            warn_of_repeats(source, max(scenario.values("total_genes")))
+    for key, source in sources.items():
+        banked = [data for data in keys if keys[data] == key and "total_genes" not in data.foreign]
+        warn_of_repeats(source, max((data.total_genes for data in banked), default=0))
     return sources
 
 

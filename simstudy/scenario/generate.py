@@ -9,7 +9,7 @@ from simstudy.arrays import Bools, Floats, Ints
 from simstudy.errors import InputError
 from simstudy.generators.settings import READING, SIMULATION, DataSettings
 from simstudy.generators.source import load_source
-from simstudy.generators.study import draw_study
+from simstudy.generators.study import check_data, draw_study
 from simstudy.scenario.checks import warn_of_repeats
 from simstudy.scenario.draft import Given
 from simstudy.wording import listed, nearest
@@ -19,7 +19,7 @@ def generate(seed: int = 0, **settings: Any) -> tuple[Floats, Ints, Bools]:
     """Simulate the data that replicate 0 of a sweep with these settings works on.
 
     The keywords are the settings of `[data]` for simulated data; see docs/scenarios.md. Returns
-    the values (samples × genes), the labels (0 control, 1 treated) and which genes have an effect.
+    the values (samples × genes), the labels (from 0, the controls) and which genes have an effect.
 
     >>> X, y, is_true = generate(seed=0, snr=(2, 4))
     >>> X.shape, int(y.sum()), int(is_true.sum())
@@ -37,7 +37,9 @@ def generate(seed: int = 0, **settings: Any) -> tuple[Floats, Ints, Bools]:
     seed = read("seed", seed)
     data = DataSettings.checked({name: read(name, value) for name, value in settings.items()})
     source = load_source(data)
-    warn_of_repeats(source, data.total_genes)
+    check_data(data, source)
+    if data.generator is None:
+        warn_of_repeats(source, data.total_genes)
     study = draw_study(data, source, seed, replicate=0)
     assert study.is_true is not None
     return np.ascontiguousarray(study.values.T), study.y, study.is_true

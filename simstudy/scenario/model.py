@@ -8,7 +8,6 @@ from typing import Any
 
 from simstudy.cube import Label
 from simstudy.errors import InputError
-from simstudy.generators.settings import REAL, SIMULATION
 from simstudy.protocols.cell import Cell
 from simstudy.scenario.levels import Level
 from simstudy.scenario.settings import HOMES, SECTIONS, StudySettings, model_of
@@ -105,7 +104,9 @@ class Scenario:
             name: getattr(self, name) for name in StudySettings.model_fields
         }
         document["target_mcse"] = self.target_mcse or None
-        unused = REAL if self.simulated else SIMULATION
+        unused = {name for data in {cell.data for cell in self.cells} for name in data.foreign}
+        if not self.simulated and "samples_per_class" not in self.fixed:
+            unused.add("samples_per_class")
         for section, model in SECTIONS.items():
             names = [name for name in model.model_fields if name not in (*self.levels, *unused)]
             document[section] = {name: plain(self.values(name)[0], folder) for name in names}

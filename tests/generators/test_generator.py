@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from simstudy.generators.population import FRESH_SAMPLES
+from simstudy.generators.noise.model import Bank
 from simstudy.generators.settings import DataSettings
-from simstudy.generators.source import NoiseBank, load_source
+from simstudy.generators.simulated import NoiseBank
+from simstudy.generators.source import load_source
 from simstudy.generators.study import draw_study, outline
 
 MODES = ["genes", "arrays", "correlated"]
@@ -17,8 +18,7 @@ GENES, ARRAYS = 30, 6
 
 def bank_of(values):
     names = {"gene_names": (), "class_names": ("control", "treated")}
-    moments = {"means": values.mean(axis=1), "sds": values.std(axis=1)}
-    return NoiseBank("bank", values, "", {}, (), "none", False, **names, **moments, pilot=False)
+    return NoiseBank("bank", values, "", {}, (), "none", False, **names, bank=Bank(values), kind="")
 
 
 def make_bank():
@@ -180,7 +180,7 @@ def test_fresh_samples_are_new_draws_with_the_same_effects(mode):
 @given(
     mode=st.sampled_from(MODES),
     genes=st.lists(st.integers(0, GENES - 1), max_size=40),
-    samples=st.builds(slice, st.integers(0, FRESH_SAMPLES), st.integers(0, FRESH_SAMPLES + 50)),
+    samples=st.builds(slice, st.integers(0, 1000), st.integers(0, 1000 + 50)),
 )
 def test_fresh_values_do_not_depend_on_what_else_is_asked_for(mode, genes, samples):
     study = draw(resample=mode, true_genes=10, outliers=0.05)

@@ -65,7 +65,7 @@ def test_a_pilot_study_loses_its_class_differences(save, sheet):
     halves = np.delete(VALUES, 5, axis=0).reshape(11, 2, 3)
     residuals = (halves - halves.mean(axis=2, keepdims=True)).reshape(11, 6)
     np.testing.assert_allclose(bank.values, residuals, atol=1e-12)
-    np.testing.assert_allclose(bank.sds, np.sqrt((residuals**2).mean(axis=1)))
+    np.testing.assert_allclose(bank.bank.sds, np.sqrt((residuals**2).mean(axis=1)))
     assert "pilot study" in bank.describe()
 
 

@@ -23,6 +23,7 @@ def test_the_bare_command_writes_a_scenario_that_resamples_by_genes(capsys):
 
 def test_the_starter_shows_every_setting_in_its_table_with_its_default():
     Path("expression.csv").touch(), Path("samples.csv").touch()
+    Path("mine.py").write_text("def make(rng): ...")
     document = tomllib.loads(
         re.sub(r"(?m)^# (\w+ = \S+|\w+ = [\[{\"].*[]}\"])$", r"\1", starter_text())
     )

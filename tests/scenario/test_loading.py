@@ -98,7 +98,7 @@ def test_cells_follow_the_order_of_the_sweep(names):
         assert scenario.cells[place].identity().items() >= expected.items()
 
 
-@pytest.mark.parametrize("name", sorted(set(SWEEPABLE) - {"dataset", "groups"}))
+@pytest.mark.parametrize("name", sorted(set(SWEEPABLE) - {"dataset", "groups", "twins", "batch"}))
 def test_any_setting_can_be_swept(name):
     plain = load_scenario({})
     swept = load_scenario({"sweep": {name: [plain.resolved()[HOMES[name]][name]]}})

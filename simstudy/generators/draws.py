@@ -1,0 +1,63 @@
+"""Tables of random numbers, genes × samples, of which any part can be drawn without the rest."""
+
+from collections.abc import Callable
+from functools import cache
+from statistics import NormalDist
+
+import numpy as np
+
+from simstudy.arrays import Floats, Ints
+
+Streams = Callable[[str], np.random.Generator]  # one replicate's generator for each purpose
+
+_PIECES = 2**13
+
+
+class Uniforms:
+    """Parts of the table that `rng.random((genes, width))` would give, reached by jumping."""
+
+    def __init__(self, rng: np.random.Generator, width: int) -> None:
+        assert isinstance(rng.bit_generator, np.random.PCG64)
+        self.rng, self.jump = rng, rng.bit_generator.advance
+        self.width, self.position = width, 0
+
+    def draw(self, genes: Ints, samples: slice) -> Floats:
+        first, stop, step = samples.indices(self.width)
+        values = np.empty((len(genes), max(stop - first, 0)))
+        starts = genes * self.width + first
+        # Rows that follow each other in the stream are drawn in one call.
+        breaks = (np.flatnonzero(np.diff(starts) != values.shape[1]) + 1).tolist()
+        for top, bottom in zip([0, *breaks], [*breaks, len(genes)], strict=True):
+            start, run = int(starts[top]), values[top:bottom]
+            self.jump((start - self.position) % 2**128)
+            self.rng.random(out=run)
+            self.position = start + run.size
+        return values[:, ::step]
+
+
+class Bell:
+    """The distribution of sinh(tails · z) for a standard normal z, scaled to variance 1.
+
+    That is Johnson's S_U, and the normal itself at tails = 0. Its quantile function is held as
+    straight pieces, so that a value costs one uniform, which can be jumped to, and two look-ups.
+    """
+
+    def __init__(self, tails: float = 0) -> None:
+        knots = np.sinh(tails * _normal_quantiles()) if tails else _normal_quantiles()
+        low, high = knots[:-1], knots[1:]
+        knots = knots / np.sqrt(np.mean(low * low + low * high + high * high) / 3)
+        self.tails, self.slopes = tails, np.diff(knots)
+        self.intercepts = knots[:-1] - self.slopes * np.arange(_PIECES)
+
+    def quantiles(self, uniforms: Floats) -> Floats:
+        values = uniforms * _PIECES
+        pieces = values.astype(np.intp)
+        values *= self.slopes.take(pieces)
+        values += self.intercepts.take(pieces)
+        return values
+
+
+@cache
+def _normal_quantiles() -> Floats:
+    chances = (np.arange(_PIECES + 1) + 0.5) / (_PIECES + 1)
+    return np.array(list(map(NormalDist().inv_cdf, chances.tolist())))
