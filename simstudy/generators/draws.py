@@ -36,14 +36,16 @@ class Uniforms:
 
 
 class Bell:
-    """The distribution of sinh(tails · z) for a standard normal z, scaled to variance 1.
+    """A distribution of variance 1: normal at tails = 0, heavier above and lighter below.
 
-    That is Johnson's S_U, and the normal itself at tails = 0. Its quantile function is held as
+    These are Johnson's, sinh(tails · z) and tanh(-tails · z). The quantile function is held as
     straight pieces, so that a value costs one uniform, which can be jumped to, and two look-ups.
     """
 
     def __init__(self, tails: float = 0) -> None:
-        knots = np.sinh(tails * _normal_quantiles()) if tails else _normal_quantiles()
+        knots = _normal_quantiles()
+        if tails:
+            knots = np.sinh(tails * knots) if tails > 0 else np.tanh(-tails * knots)
         low, high = knots[:-1], knots[1:]
         knots = knots / np.sqrt(np.mean(low * low + low * high + high * high) / 3)
         self.tails, self.slopes = tails, np.diff(knots)

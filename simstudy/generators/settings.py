@@ -68,7 +68,7 @@ class SimulationSettings(Settings):
         "each class's mean is subtracted.",
     )
     resample: Annotated[str, choice(NOISE_MODELS)] = Field(
-        default="genes",
+        default="factor",
         description='How samples are drawn from the bank: from a model of it ("factor"), or as '
         'its own arrays, each used once ("held-out", for a large bank). The others give errors '
         "far from a real study's.",

@@ -11,7 +11,7 @@ from simstudy.generators import steps
 from simstudy.generators.draws import Streams
 from simstudy.generators.effects import Effects, draw_effects
 from simstudy.generators.noise import NOISE_MODELS
-from simstudy.generators.noise.model import Bank, Part
+from simstudy.generators.noise.model import Bank, Part, less_class_means
 from simstudy.generators.settings import DataSettings
 from simstudy.generators.study import Outline, Source, Study
 from simstudy.reading.loaded import Loaded, coded
@@ -83,20 +83,21 @@ def _classes(sizes: tuple[int, ...]) -> Ints:
 def noise_bank(table: Loaded, settings: DataSettings) -> NoiseBank:
     table.transform(settings)
     values = np.array(table.values.T, order="C")
-    if table.labels is None:
-        values = values[usable_genes(table, np.ptp(values, axis=1) > 0)]
-        kind = "synthetic noise" if table.synthetic else "noise"
-    else:
-        names, y = coded(table.labels)
-        varies = np.zeros(len(values), dtype=bool)
-        for label in range(len(names)):
-            # Judged before subtracting, which leaves rounding errors in a constant gene.
-            varies |= np.ptp(values[:, y == label], axis=1) > 0
-            values[:, y == label] -= values[:, y == label].mean(axis=1, keepdims=True)
+    names, y = (
+        ((), np.zeros(values.shape[1], np.int64)) if table.labels is None else coded(table.labels)
+    )
+    # Judged before subtracting, which leaves rounding errors in a constant gene.
+    varies = np.any([np.ptp(values[:, y == label], axis=1) > 0 for label in np.unique(y)], axis=0)
+    if names:
+        values = less_class_means(values, y)
         table.note(f"a pilot study, so each class's mean was subtracted ({listed(names)}).")
-        values, kind = values[usable_genes(table, varies, " within a class")], "pilot study"
+    values = values[usable_genes(table, varies, " within a class" if names else "")]
     return NoiseBank(
-        **table.common(values), gene_names=(), class_names=CLASS_NAMES, bank=Bank(values), kind=kind
+        **table.common(values),
+        gene_names=(),
+        class_names=CLASS_NAMES,
+        bank=Bank(values, y),
+        kind="synthetic noise" if table.synthetic else "pilot study" if names else "noise",
     )
 
 

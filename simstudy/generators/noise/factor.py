@@ -6,7 +6,11 @@ import numpy as np
 
 from simstudy.arrays import Floats, Ints
 from simstudy.generators.draws import Bell, Uniforms
-from simstudy.generators.noise.model import Bank, NoiseModel, Part
+from simstudy.generators.noise.model import Bank, NoiseModel, Part, less_class_means
+
+_TAILS = np.arange(-5, 6) / 5  # from a kurtosis of 1.6 to one of about 30
+_TRIAL_VALUES = 2**16
+_LEAST_FOR_TAILS = 6  # degrees of freedom; any three values have the same kurtosis
 
 
 class Factors(NamedTuple):
@@ -39,10 +43,54 @@ class Factor(NoiseModel):
 
 
 def fit_factors(bank: Bank) -> Factors:
+    """The principal components that stand out from chance, each less the genes' own noise.
+
+    That noise adds one level to every component's variance, and is what remains of an array when
+    the others have predicted it. By the Marchenko–Pastur law the remainder is the level times
+    (1 - ratio), and chance alone lifts a component to the level times (1 + √ratio)² at most.
+    """
     table = bank.standardized
-    variances, patterns = np.linalg.eigh(table.T @ table)
-    level = 1 / np.mean(1 / variances[variances > 1e-9 * variances[-1]])
-    variances, patterns = variances[variances > level], patterns[:, variances > level]
-    patterns *= np.sign(patterns[np.abs(patterns).argmax(axis=0), np.arange(len(variances))])
+    variances, patterns = _components(table)
+    ratio = (len(variances) - 1) / max(table.shape)
+    level = min(_remainder(variances, patterns) / (1 - ratio), variances.mean())
+    shared = variances > level * (1 + np.sqrt(ratio)) ** 2
+    variances, patterns = variances[shared], patterns[:, shared]
     loadings = table @ (patterns * np.sqrt((1 - level / variances) / bank.arrays))
-    return Factors(loadings, np.sqrt(1 - (loadings**2).sum(axis=1)), Bell())
+    own_sds = np.sqrt(np.maximum(1 - (loadings**2).sum(axis=1), 0))
+    return Factors(loadings, own_sds, Bell(_tails(bank, own_sds)))
+
+
+def _components(table: Floats) -> tuple[Floats, Floats]:
+    """The sums of squares that are not 0, and their orthonormal patterns across the arrays."""
+    variances, patterns = np.linalg.eigh(table.T @ table)
+    # Each machine's linear algebra has its own choice of signs.
+    patterns *= np.sign(np.cos(np.arange(len(patterns))) @ patterns)
+    real = variances > 1e-9 * variances[-1]
+    return variances[real], patterns[:, real]
+
+
+def _remainder(variances: Floats, patterns: Floats) -> float:
+    """An array's is a harmonic mean of the variances. The median passes over repeated arrays."""
+    weights = patterns**2
+    weights = weights[weights.sum(axis=1) > 1e-9]  # an array that is its class's mean has none
+    return float(np.median(weights.sum(axis=1) / (weights @ (1 / variances))))
+
+
+def _tails(bank: Bank, own_sds: Floats) -> float:
+    """The tails with which a simulated bank of this size has the bank's mean kurtosis.
+
+    A few arrays show much less kurtosis than their population has, so it is found by simulation.
+    """
+    if bank.arrays - len(np.unique(bank.classes)) < _LEAST_FOR_TAILS:
+        return 0
+    rng, shape = np.random.default_rng(0), (_TRIAL_VALUES // bank.arrays + 1, bank.arrays)
+    own = rng.choice(own_sds, (shape[0], 1))
+    shared, uniforms = np.sqrt(1 - own**2) * rng.standard_normal(shape), rng.random(shape)
+    trials = (shared + own * Bell(tails).quantiles(uniforms) for tails in _TAILS)
+    found = [_kurtosis(less_class_means(trial, bank.classes)) for trial in trials]
+    return float(np.interp(_kurtosis(bank.standardized), np.maximum.accumulate(found), _TAILS))
+
+
+def _kurtosis(centred: Floats) -> float:
+    squares = centred * centred
+    return float(np.mean((squares * squares).mean(axis=1) / squares.mean(axis=1) ** 2))

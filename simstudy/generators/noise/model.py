@@ -17,10 +17,14 @@ Fitted = TypeVar("Fitted")
 
 
 class Bank:
-    """Genes × arrays with no missing values, in which every gene varies."""
+    """Genes × arrays with no missing values, in which every gene varies.
 
-    def __init__(self, values: Floats) -> None:
+    `classes` are those of a pilot study, whose means have been subtracted.
+    """
+
+    def __init__(self, values: Floats, classes: Ints | None = None) -> None:
         self.values, self.arrays = values, values.shape[1]
+        self.classes = np.zeros(self.arrays, np.int64) if classes is None else classes
         self.means: Floats = values.mean(axis=1)
         self.sds: Floats = values.std(axis=1)  # ddof 0: the SD of values drawn from the bank
         self._fits: dict[Any, Any] = {}
@@ -48,6 +52,13 @@ class Part:
 
     def stream(self, purpose: str) -> np.random.Generator:
         return self.streams(f"{self.name} {purpose}")
+
+
+def less_class_means(values: Floats, classes: Ints) -> Floats:
+    residuals = values.copy()
+    for label in np.unique(classes):
+        residuals[:, classes == label] -= values[:, classes == label].mean(axis=1, keepdims=True)
+    return residuals
 
 
 class NoiseModel(ABC):
