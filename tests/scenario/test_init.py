@@ -15,10 +15,10 @@ from simstudy.scenario.shipped import shipped_scenarios
 PAGE = Path(__file__).parents[2] / "docs" / "scenarios.md"
 
 
-def test_the_bare_command_writes_a_scenario_that_resamples_by_genes(capsys):
+def test_the_bare_command_writes_a_scenario_with_the_default_noise(capsys):
     assert main(["init"]) == 0
     assert "simstudy sweep scenario.toml" in capsys.readouterr().out
-    assert {cell.data.resample for cell in load_scenario("scenario.toml").cells} == {"genes"}
+    assert {cell.data.resample for cell in load_scenario("scenario.toml").cells} == {"factor"}
 
 
 def test_the_starter_shows_every_setting_in_its_table_with_its_default():

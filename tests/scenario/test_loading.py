@@ -49,7 +49,7 @@ def test_an_empty_file_is_one_cell_of_defaults(caplog):
     assert (scenario.shape, scenario.where(0), len(scenario.cells)) == ((), {}, 1)
     identity = scenario.cells[0].identity()
     assert identity["c_grid"] == [2**power for power in range(-5, 6)]
-    assert [identity[name] for name in ("resample", "snr", "f")] == ["genes", [0.5, 1], 0.2]
+    assert [identity[name] for name in ("resample", "snr", "f")] == ["factor", [0.5, 1], 0.2]
 
 
 def test_a_file_from_windows_reads_like_any_other():
