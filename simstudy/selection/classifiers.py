@@ -42,4 +42,9 @@ CLASSIFIERS = {
         lazy("discriminants:train_fisher"),
         lazy("discriminants:fisher_curve"),
     ),
+    "shrinkage-lda": Classifier(
+        "Fisher's linear rule, with equal priors and the genes' correlations shrunk towards 0",
+        lazy("shrinkage_lda:train"),
+        lazy("shrinkage_lda:curve"),
+    ),
 }

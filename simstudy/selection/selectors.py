@@ -49,6 +49,10 @@ SELECTORS = {
         "the shrinkage at which a gene drops out of nearest shrunken centroids",
         lazy("filters:by_shrunken_centroids"),
     ),
+    "signal-to-noise": Selector(
+        "the difference of the class means over their spread, with the classes weighed equally",
+        lazy("signal_to_noise:rank"),
+    ),
     "lasso": Selector(
         "the order of entry on the lasso's path, and then the F ratio", lazy("lasso:by_entry")
     ),
