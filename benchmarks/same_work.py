@@ -12,7 +12,7 @@ from simstudy.selection.splits import Design
 def inputs_of(cell, source, seed, replicate):
     """Keywords for `plain_protocol.nested_cv`."""
     study = draw_study(cell.data, source, seed, replicate)
-    design, validation, folds = Design(study.y, study.groups), cell.validation, []
+    design, validation, folds = Design(study.y, study.groups), cell.protocol, []
     rng = stream(seed, replicate, "outer folds")
     for number, outer in enumerate(design.folds(np.arange(len(study.y)), validation.folds, rng)):
         rng = stream(seed, replicate, f"outer fold {number}: inner folds")

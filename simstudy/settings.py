@@ -190,5 +190,5 @@ def plain(value: Any, folder: Path | None = None) -> Any:
         relative = Path(os.path.relpath(value, folder.resolve())).as_posix()
         return relative if "." in relative else f"./{relative}"
     if isinstance(value, tuple):
-        return list(value)
+        return [plain(item, folder) for item in value]
     return value.written(folder) if hasattr(value, "written") else value

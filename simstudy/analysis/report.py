@@ -12,7 +12,7 @@ from typing import Any
 import jinja2
 import xarray as xr
 
-from simstudy.analysis import design, methods
+from simstudy.analysis import design
 from simstudy.analysis.caveats import caveat_texts
 from simstudy.analysis.contrasts import Versus
 from simstudy.analysis.figures import plot, write_figure
@@ -73,8 +73,8 @@ def write_report(
         verdict=verdict,
         caveats=[] if verdict else caveat_texts(cube),
         factors=_factors(cube),
-        data=methods.data_paragraph(cube),
-        methods=methods.methods_paragraph(cube),
+        data=record.get("prose", {}).get("data", ""),
+        methods=record.get("prose", {}).get("methods", ""),
         measures={
             name: cube[name].attrs.get("long_name", "") for name in measure_names(cube, measures)
         },

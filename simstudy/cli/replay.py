@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 from simstudy.cli import SOME_FAILED
 
 if TYPE_CHECKING:
-    from simstudy.protocols.result import Result
+    from simstudy.protocols.outcome import Outcome
+    from simstudy.protocols.protocol import Result
     from simstudy.runner.replay import Replay
     from simstudy.runner.work import Work
 
@@ -38,47 +39,50 @@ def run(args: argparse.Namespace) -> int:
     if found.result is None:
         print(found.traceback, file=sys.stderr)
     else:
-        lines = _curves if found.work.sizes[0] else _folds
-        print(*lines(found.result, found.work), "", sep="\n")
+        if found.result.outcome:
+            print(*_fits(found.result.outcome, found.work), "", sep="\n")
+        print(*_values(found.result, found.work), "", sep="\n")
     print(*_verdict(found), sep="\n")
     return SOME_FAILED if found.result is None else 0
 
 
-def _folds(result: Result, work: Work) -> Iterator[str]:
-    (source,) = work.sources.values()
-    is_true: Any = result.values.get("is_true")
+def _fits(outcome: Outcome, work: Work) -> Iterator[str]:
+    (source,), is_true = work.sources.values(), outcome.is_true
 
     def gene_text(gene: int) -> str:
-        return source.gene_names[gene] if is_true is None else f"{gene}{'*' * int(is_true[gene])}"
+        return f"{gene}{'*' * int(is_true[gene])}" if len(is_true) else source.gene_names[gene]
 
     shows_f = work.recipes[0].cell.selection.f == "auto"
     heading = "fold  missed   size     cost  " + "    f  " * shows_f
-    yield heading + "genes" + ("" if is_true is None else " (* has a true effect)")
-    for number, fold in enumerate(result.folds):
-        missed = f"{fold.mistakes}/{len(fold.held_out)}"
-        cost = "-" if fold.cost is None else f"{fold.cost:g}"
-        start = f"{number:4}  {missed:>6}  {fold.size:5}  {cost:>7}  " + f"{fold.f:>5}  " * shows_f
+    yield heading + "genes" + (" (* has a true effect)" if len(is_true) else "")
+    for number, fit in enumerate(outcome.fits):
+        y, predictions, _ = fit.held_out
+        fold, missed = (number, f"{(predictions != y).sum()}/{len(y)}") if len(y) else ("-", "-")
+        cost = "-" if fit.cost is None else f"{fit.cost:g}"
+        start = f"{fold:>4}  {missed:>6}  {len(fit.selected):5}  {cost:>7}  "
         yield textwrap.fill(
-            " ".join(map(gene_text, fold.genes)) or "none",
+            " ".join(map(gene_text, fit.selected)) or "none",
             _WIDTH,
-            initial_indent=start,
+            initial_indent=start + f"{fit.f:>5}  " * shows_f,
             subsequent_indent=" " * len(heading),
             break_long_words=False,
             break_on_hyphens=False,
         )
-    yield ""
-    for name, measure in work.measures.items():
-        if not measure.per_gene:
-            yield f"{name:16}{result.values[name]:.6g}"
 
 
-def _curves(result: Result, work: Work) -> Iterator[str]:
-    from simstudy.analysis.design import level_text
+def _values(result: Result, work: Work) -> Iterator[str]:
+    for name, variable in work.variables.items():
+        if not variable.dims:
+            yield f"{name:20}{result.values[name]:.6g}"
+        elif variable.dims[-1] == "subset_size":
+            yield from _curves(result.values[name], variable.dims[0], work)
 
-    names = [level_text("estimator", name) for name in work.scenario.estimators]
-    curves: Any = result.values["error"]
+
+def _curves(curves: Any, dim: str, work: Work) -> Iterator[str]:
+    biased = work.recipes[0].cell.protocol.biased().get(dim, [])
+    names = [f"{name}{' (biased)' * (name in biased)}" for name in work.axes[dim]]
     yield "  ".join(["  genes", *(f"{name:>6}" for name in names)])
-    for size, errors in zip(work.sizes[0], curves.T, strict=True):
+    for size, errors in zip(work.axes["subset_size"], curves.T, strict=True):
         cells = (f"{error:{len(name)}.4f}" for name, error in zip(names, errors, strict=True))
         yield "  ".join([f"{size:7}", *cells])
 

@@ -1,82 +1,110 @@
-"""The estimators of the protocol `error-curves`. Each gives the error at every size."""
+"""The protocol `error-curves`."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from simstudy.arrays import Bools, Floats
+from simstudy.arrays import Ints
+from simstudy.cube import Label
+from simstudy.errors import InputError
+from simstudy.generators.study import Outline, Study
+from simstudy.prose import Say
+from simstudy.protocols.estimates import ESTIMATES
+from simstudy.protocols.protocol import Protocol, Result, check_splits, weighing
+from simstudy.protocols.variables import Variable
+from simstudy.seeds import Streams
+from simstudy.selection.ladder import ladder
+from simstudy.selection.prose import ladder_sentence
+from simstudy.selection.settings import SelectionSettings
+from simstudy.selection.splits import Design
 
-if TYPE_CHECKING:
-    from simstudy.protocols.trial import Trial
-
-
-class Estimator(NamedTuple):
-    meaning: str
-    estimate: Callable[[Trial], Floats]
-    biased: bool = False
-
-
-def _rate(missed: Bools) -> Floats:
-    rate: Floats = missed.mean(axis=1)
-    return rate
-
-
-def _apparent(trial: Trial) -> Floats:
-    return _rate(trial.training_predictions != trial.study.y[trial.train])
+ESTIMATORS = ESTIMATES
+_IN_FOLDS = {"external-cv", "fixed-prefilter-cv"}
 
 
-def _internal_cv(trial: Trial) -> Floats:
-    splits = trial.design.leave_one_out(trial.train)
-    return _rate(np.hstack([trial.retrain(split) for split in splits]))
+@dataclass(frozen=True)
+class ErrorCurves(Protocol):
+    folds: int
+    estimators: tuple[str, ...]
+    test_fraction: float
+    bootstraps: int
 
+    name = "error-curves"
+    meaning = "the error at every size of the ladder, by honest and by biased estimators"
+    chooses_lists = False
 
-def _bootstrap_632_plus(trial: Trial) -> Floats:
-    y, count = trial.study.y, trial.validation.bootstraps
-    mistakes, times_out = np.zeros((len(trial.sizes), len(y))), np.zeros(len(y))
-    splits = trial.design.bootstraps(trial.train, count, trial.streams("bootstrap samples"))
-    for number, split in enumerate(splits):
-        mistakes[:, split.held_out] += trial.refit(split, f"selector, bootstrap {number}")
-        times_out[split.held_out] += 1
-    scored = times_out > 0
-    if not scored.any():
-        return np.full(len(trial.sizes), np.nan)
-    left_out = (mistakes[:, scored] / times_out[scored]).mean(axis=1)
-    # Σ p(1 − q): the error if labels and predictions had nothing to do with each other.
-    class_shares = np.bincount(y[trial.train]) / len(trial.train)
-    uninformed = 1 - class_shares[trial.training_predictions].mean(axis=1)
-    return weigh_632_plus(_apparent(trial), left_out, uninformed)
+    @classmethod
+    def variables(cls, offered: frozenset[str]) -> dict[str, Variable]:
+        return {"error": Variable("estimated error rate", "Error", ("estimator", "subset_size"))}
 
+    def axes(self, data: Outline, method: SelectionSettings) -> dict[str, Sequence[Label]]:
+        sizes = ladder(method.genes_ranked(data.genes), method.f)[::-1]
+        return {"estimator": self.estimators, "subset_size": tuple(sizes.tolist())}
 
-def weigh_632_plus(apparent: Floats, left_out: Floats, uninformed: Floats) -> Floats:
-    """Efron and Tibshirani (1997)."""
-    excess = np.minimum(left_out, uninformed) - apparent
-    overfit = np.divide(excess, uninformed - apparent, out=np.zeros_like(excess), where=excess > 0)
-    correction = excess * 0.368 * 0.632 * overfit / (1 - 0.368 * overfit)
-    estimate: Floats = 0.368 * apparent + 0.632 * left_out + correction
-    return estimate
+    def identity(self, data: Outline, method: SelectionSettings) -> dict[str, Any]:
+        values = method.identity() | vars(self)
+        for tuning in ("size_rule", "c_grid"):  # every size is scored, at cost C
+            values.pop(tuning, None)
+        if not _IN_FOLDS.intersection(self.estimators):
+            del values["folds"]
+        if "bootstrap-632+" not in self.estimators:
+            del values["bootstraps"]
+        return values | (weighing(data) if "test" in self.estimators else {})
 
+    def check(self, data: Outline, method: SelectionSettings, classes: tuple[str, ...]) -> None:
+        if method.f == "auto":
+            raise InputError(
+                'f = "auto" is chosen by inner folds, and "error-curves" has none. '
+                "Set f to a policy."
+            )
+        if data.has_fresh and self.test_fraction:
+            raise InputError(
+                "test_fraction is for real data: simulated data are tested on fresh samples. "
+                "Remove it."
+            )
+        if "test" in self.estimators and not (data.has_fresh or self.test_fraction):
+            raise InputError(
+                'the estimator "test" needs samples set aside. Set test_fraction, say to 0.5.'
+            )
+        check_splits(self, data, classes, inner=False, aside=self.test_fraction)
 
-ESTIMATORS = {
-    "apparent": Estimator("fitted and scored on the training samples", _apparent, biased=True),
-    "internal-cv": Estimator(
-        "genes ranked once on all training samples, then leave-one-out", _internal_cv, biased=True
-    ),
-    "fixed-prefilter-cv": Estimator(
-        "genes prefiltered once, before the folds are made, and ranked in each fold",
-        lambda trial: _rate(trial.cross_validate(np.sort(trial.ranking))),
-        biased=True,
-    ),
-    "external-cv": Estimator(
-        "everything refitted in each fold", lambda trial: _rate(trial.cross_validate())
-    ),
-    "bootstrap-632+": Estimator(
-        "everything refitted on bootstrap samples, weighted by .632+", _bootstrap_632_plus
-    ),
-    "test": Estimator(
-        "scored on samples that played no part in the fit",
-        lambda trial: _rate(trial.test_mistakes()),
-    ),
-}
+    def draw_splits(
+        self, design: Design, train: Ints, inner: bool, rng: np.random.Generator
+    ) -> None:
+        if set(self.estimators) - {"apparent", "test"}:
+            design.folds(train, self.folds, rng)
+
+    def run(self, study: Study, method: SelectionSettings, streams: Streams) -> Result:
+        from simstudy.protocols.trial import Trial
+
+        trial = Trial(study, method, streams, self.folds, self.test_fraction, self.bootstraps)
+        curves = [ESTIMATES[name].compute(trial)[::-1] for name in self.estimators]
+        return Result({"error": np.array(curves)})
+
+    def biased(self) -> dict[str, list[Label]]:
+        return {"estimator": [name for name in self.estimators if ESTIMATES[name].biased]}
+
+    @classmethod
+    def describe(cls, say: Say) -> list[str]:
+        (names,) = say.values("estimators")
+        described = [
+            f"{name}{' (biased)' * ESTIMATES[name].biased}, {ESTIMATES[name].meaning}"
+            for name in names
+        ]
+        sentences = [
+            ladder_sentence(say),
+            f"The error at each size was estimated as: {'; '.join(described)}.",
+        ]
+        if any(say.values("test_fraction")):
+            sentences.append(
+                f"Each replicate set aside {say('test_fraction')} of each class as a test set."
+            )
+        if _IN_FOLDS.intersection(names):
+            sentences.append(
+                f"There were {say('folds')} stratified folds, or one for each sample if fewer."
+            )
+        if "bootstrap-632+" in names:
+            sentences.append(f"There were {say('bootstraps')} stratified bootstrap samples.")
+        return sentences

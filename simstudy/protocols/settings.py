@@ -1,26 +1,33 @@
-"""The table `[validation]`: how the error is estimated."""
+"""The table `[validation]`: which protocol runs, and its design."""
 
+from dataclasses import fields
 from typing import Annotated
 
 from pydantic import Field
 
 from simstudy import limits
-from simstudy.protocols.curves import ESTIMATORS
+from simstudy.protocols.curves import ErrorCurves
+from simstudy.protocols.estimates import ESTIMATES
+from simstudy.protocols.holdout import Holdout
+from simstudy.protocols.nested import NestedCV
+from simstudy.protocols.protocol import Protocol
 from simstudy.settings import Settings, choice, number, several, whole
 
+PROTOCOLS: dict[str, type[Protocol]] = {
+    protocol.name: protocol for protocol in (NestedCV, Holdout, ErrorCurves)
+}
+
 _FOLDS = whole(2, 1_000_000)
-_ESTIMATOR = choice(ESTIMATORS)
-_ESTIMATORS = several(_ESTIMATOR, f"a list, each {_ESTIMATOR.allowed}", least=1, ordered=True)
+_ESTIMATE = choice(ESTIMATES)
+_ESTIMATES = several(_ESTIMATE, f"a list, each {_ESTIMATE.allowed}", least=1, ordered=True)
 _FRACTION = number("a number from 0 to below 1", lambda value: 0 <= value < 1)
 
 
 class ValidationSettings(Settings):
     """The protocol and its design."""
 
-    protocol: Annotated[str, choice(["nested-cv", "error-curves"])] = Field(
-        default="nested-cv",
-        description='"nested-cv" chooses a gene list and scores it; "error-curves" gives the error '
-        "at every size of the ladder.",
+    protocol: Annotated[str, choice(PROTOCOLS)] = Field(
+        default=NestedCV.name, description="How a replicate's data become a result."
     )
     folds: Annotated[int, _FOLDS] = Field(
         default=10, description="The outer folds. More folds than samples means leave-one-out."
@@ -28,7 +35,7 @@ class ValidationSettings(Settings):
     inner_folds: Annotated[int, _FOLDS] = Field(
         default=10, description="The folds that choose the size and the cost in a training set."
     )
-    estimators: Annotated[tuple[str, ...], _ESTIMATORS] = Field(
+    estimators: Annotated[tuple[str, ...], _ESTIMATES] = Field(
         default=("external-cv",), description='For "error-curves": the estimates of error to make.'
     )
     test_fraction: Annotated[float, _FRACTION] = Field(
@@ -40,5 +47,10 @@ class ValidationSettings(Settings):
         default=30, description='For "error-curves": the samples that "bootstrap-632+" draws.'
     )
 
+    def chosen(self) -> Protocol:
+        protocol = PROTOCOLS[self.protocol]
+        return protocol(**{name: getattr(self, name) for name in settings_of(protocol)})
 
-CURVES_ONLY = ("estimators", "test_fraction", "bootstraps")
+
+def settings_of(protocol: type[Protocol]) -> list[str]:
+    return [field.name for field in fields(protocol)]

@@ -1,27 +1,37 @@
-"""One replicate of `error-curves`: its training set, and the fits that the estimators score."""
+"""One replicate of `error-curves`: its training set, and the fits that the estimates score."""
 
 from functools import cached_property
 
 import numpy as np
 
-from simstudy.arrays import Bools, Ints
+from simstudy.arrays import Bools, Floats, Ints
 from simstudy.generators.study import Study
-from simstudy.protocols.cell import Cell
-from simstudy.protocols.fresh import fresh_blocks
-from simstudy.selection.fit import Fit, Streams, classifier_of
+from simstudy.protocols.outcome import weighted_error
+from simstudy.protocols.scoring import fresh_blocks
+from simstudy.seeds import Streams
+from simstudy.selection.fit import Fit, classifier_of
 from simstudy.selection.ladder import ladder
 from simstudy.selection.scaled import Scaled
+from simstudy.selection.settings import SelectionSettings
 from simstudy.selection.splits import Design, Split
 
 
 class Trial:
     """Predictions and mistakes are arrays of sizes (descending) × samples."""
 
-    def __init__(self, study: Study, cell: Cell, streams: Streams) -> None:
+    def __init__(
+        self,
+        study: Study,
+        settings: SelectionSettings,
+        streams: Streams,
+        folds: int,
+        test_fraction: float,
+        bootstraps: int,
+    ) -> None:
         self.study, self.streams = study, streams
-        self.settings, self.validation = cell.selection, cell.validation
+        self.settings, self.folds, self.bootstraps = settings, folds, bootstraps
         self.design = Design(study.y, study.groups)
-        parts = self.design.set_aside(cell.validation.test_fraction, streams("test samples"))
+        parts = self.design.set_aside(test_fraction, streams("test samples"))
         self.train, self.test = parts.train, parts.held_out
         self.sizes = ladder(self.settings.genes_ranked(len(study.values)), self.settings.f)
 
@@ -41,15 +51,17 @@ class Trial:
     def training_predictions(self) -> Ints:
         return self._whole_fit[1][:, : len(self.train)]
 
-    def test_mistakes(self) -> Bools:
-        if self.study.fresh is None:
-            return self._missed(self._whole_fit[1][:, len(self.train) :], self.test)
+    def test_errors(self) -> Floats:
+        fresh, y = self.study.fresh, self.study.y[self.train]
+        if fresh is None:
+            missed = self._missed(self._whole_fit[1][:, len(y) :], self.test)
+            errors: Floats = missed.mean(axis=1)
+            return errors
         training, blocks = self.study.values[np.ix_(self.ranking, self.train)], []
-        for values, y in fresh_blocks(self.study, self.ranking):
-            split = Split(np.arange(len(self.train) + len(y)), len(self.train))
-            data = Scaled.of(np.hstack([training, values]), self.study.y[self.train], split)
-            blocks.append(self._classify(data) != y)
-        return np.hstack(blocks)
+        for values in fresh_blocks(fresh, self.ranking, least=len(y)):
+            split = Split(np.arange(len(y) + values.shape[1]), len(y))
+            blocks.append(self._classify(Scaled.of(np.hstack([training, values]), y, split)))
+        return weighted_error(np.hstack(blocks) != fresh.y, fresh.y, np.bincount(y))
 
     def refit(self, split: Split, purpose: str, genes: Ints | None = None) -> Bools:
         """Held-out mistakes when everything is fitted again, on all genes or on those given."""
@@ -62,7 +74,7 @@ class Trial:
         return self._missed(self._classify(data), split.held_out)
 
     def cross_validate(self, genes: Ints | None = None) -> Bools:
-        folds = self.design.folds(self.train, self.validation.folds, self.streams("outer folds"))
+        folds = self.design.folds(self.train, self.folds, self.streams("outer folds"))
         missed = [self.refit(split, f"selector {fold}", genes) for fold, split in enumerate(folds)]
         return np.hstack(missed)
 

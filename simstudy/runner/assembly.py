@@ -14,15 +14,18 @@ import xarray as xr
 from simstudy.cube import DONE, FAILED, FORMAT_VERSION, NOT_RUN, Failure, failures_attribute
 from simstudy.generators.source import Source
 from simstudy.protocols import protocols
+from simstudy.protocols.variables import Variable
 from simstudy.runner.precision import Miss
 from simstudy.runner.results import Results
 from simstudy.runner.work import Work
+from simstudy.scenario.prose import prose
 from simstudy.settings import plain
 
-LONG_NAMES = {
-    "status": f"{DONE} done, {FAILED} failed, {NOT_RUN} not run",
-    "seconds": "compute time in seconds",
+RUN_VARIABLES = {
+    "status": Variable(f"{DONE} done, {FAILED} failed, {NOT_RUN} not run", "Status"),
+    "seconds": Variable("compute time in seconds", "Seconds"),
 }
+_AXIS_NAMES = {"subset_size": "number of genes"}
 _LIBRARIES = ("simstudy", "numpy", "scipy", "numba", "scikit-learn", "xarray")
 
 
@@ -32,24 +35,18 @@ def assemble(results: Results, provenance: dict[str, Any]) -> xr.Dataset:
     dims = (*scenario.dimensions, "replicate")
     coords = {name: _axis(name, np.array(labels)) for name, labels in scenario.dimensions.items()}
     coords["replicate"] = _axis("replicate", np.arange(results.status.shape[1]))
-    if len(results.subset_sizes):
-        coords["estimator"] = _axis("estimator", np.array(scenario.estimators))
-        coords["subset_size"] = _axis("subset_size", results.subset_sizes, "number of genes")
-    if any(array.ndim == 3 for array in results.values.values()):
-        coords["gene"] = _gene_axis(work)
-
-    long_names = {name: measure.long_name for name, measure in work.measures.items()} | LONG_NAMES
-    arrays = results.values | {"status": results.status}
-    last_dims = {2: (), 3: ("gene",), 4: ("estimator", "subset_size")}
-    variables = {
-        name: (
-            dims + last_dims[array.ndim],
-            array.reshape(*scenario.shape, *array.shape[1:]),
-            {"long_name": long_name},
+    arrays, variables = results.values | {"status": results.status}, {}
+    for name, variable in {**work.variables, **RUN_VARIABLES}.items():
+        if (array := arrays.get(name)) is None:
+            continue
+        about = {"long_name": variable.long_name, "label": variable.label}
+        shaped = array.reshape(*scenario.shape, *array.shape[1:])
+        variables[name] = (
+            dims + variable.dims,
+            shaped,
+            about | ({"own": 1} if variable.own else {}),
         )
-        for name, long_name in long_names.items()
-        if (array := arrays.get(name)) is not None
-    }
+        coords |= {dim: _inner_axis(work, dim) for dim in variable.dims if dim not in coords}
     attrs = {
         "title": scenario.title,
         "format_version": FORMAT_VERSION,
@@ -85,9 +82,12 @@ def describe_run(
         "overrides": list(scenario.overrides),
         "scenario": scenario.resolved(folder),
         "levels": {
-            name: [{"label": level.label, "value": plain(level.value, folder)} for level in levels]
+            name: [level.written(folder) for level in levels]
             for name, levels in scenario.levels.items()
         },
+        "prose": prose(scenario),
+        "biased": work.recipes[0].cell.protocol.biased(),
+        "class_sizes": sorted({tuple(np.bincount(data.y).tolist()) for data in work.outlines}),
         "sources": [_describe_source(source, folder) for source in work.sources.values()],
         "target_mcse": None if misses is None else precision,
         "cells": work.keys,
@@ -116,9 +116,11 @@ def _axis(name: str, labels: Any, long_name: str | None = None) -> tuple[str, An
     return name, labels, {"long_name": long_name or name}
 
 
-def _gene_axis(work: Work) -> tuple[str, Any, dict[str, str]]:
+def _inner_axis(work: Work, dim: str) -> tuple[str, Any, dict[str, str]]:
+    if dim != "gene":
+        return _axis(dim, np.array(work.axes[dim]), _AXIS_NAMES.get(dim))
     names, *others = {source.gene_names for source in work.sources.values()}
     if names and not others:
         # As objects: fixed-width text would give every gene the room of the longest name.
-        return _axis("gene", np.array(names, dtype=object))
-    return _axis("gene", np.arange(work.gene_count), "position of the gene")
+        return _axis(dim, np.array(names, dtype=object))
+    return _axis(dim, np.arange(len(work.axes[dim])), "position of the gene")

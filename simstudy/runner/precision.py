@@ -81,8 +81,8 @@ class Rounds:
             variance = np.maximum(squares - total**2 / n, 0) / (n - 1)
             mcse: Floats = np.where(n > 1, np.sqrt(variance / n), np.inf)
         if mcse.ndim > 1:
-            positions = self._results.size_positions
-            mcse = np.array([curves[:, positions(i)].max() for i, curves in enumerate(mcse)])
+            places = self._results.work.places
+            mcse = np.array([curves[places(i, name)].max() for i, curves in enumerate(mcse)])
         for index in {index for index, _ in self._results.tracebacks}:
             if self._results.given_up(index):
                 mcse[index] = np.inf

@@ -23,7 +23,7 @@ from simstudy.wording import place_words, value_text
 if TYPE_CHECKING:
     import xarray as xr
 
-    from simstudy.protocols.result import Result
+    from simstudy.protocols.protocol import Result
 
 
 @dataclass(frozen=True)
@@ -87,11 +87,12 @@ def _locate(
 def _work_of_one_cell(path: Path, record: dict[str, Any], where: dict[str, cubes.Label]) -> Work:
     # Only this cell is loaded, so the files and plug-ins of the others may be gone.
     sweep = {}
-    for name, levels in record["levels"].items():
+    keys = record["scenario"]["sweep"]  # a keyword's key is longer than its dimension's name
+    for key, (name, levels) in zip(keys, record["levels"].items(), strict=True):
         chosen = [level for level in levels if level["label"] == where[name]]
         if not chosen:
             raise InputError(f"{path}: its {name} has been edited. Replay the original cube.")
-        sweep[name] = {value_text(where[name]): chosen[0]["value"]}
+        sweep[key] = {value_text(where[name]): chosen[0]["value"]}
     settings = record["scenario"] | {"sweep": sweep, "replicates": 1, "target_mcse": None}
     try:
         scenario = load_scenario(settings, folder=path.resolve().parent)
@@ -103,14 +104,13 @@ def _work_of_one_cell(path: Path, record: dict[str, Any], where: dict[str, cubes
 
 
 def _differences(result: Result, stored: xr.Dataset, work: Work) -> dict[str, Any]:
-    if sizes := work.sizes[0]:
-        stored = stored.reindex(estimator=list(work.scenario.estimators), subset_size=list(sizes))
+    own = {dim: list(labels) for dim, labels in work.axes.items() if dim in stored.dims}
+    genes = slice(len(own.pop("gene", ())))  # the rest is padding
+    stored = stored.reindex(own).isel(gene=genes, missing_dims="ignore")
     differences = {}
     for name, value in result.values.items():
         if name in stored:
             old = stored[name].values
-            if work.measures[name].per_gene:
-                old = old[: np.size(value)]  # the rest is padding
             if not np.array_equal(old, value, equal_nan=True):
                 differences[name] = old
     return differences

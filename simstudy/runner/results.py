@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simstudy.arrays import Ints
 from simstudy.cube import DONE, FAILED, NOT_RUN
@@ -36,17 +38,13 @@ class Results:
         self.status = np.full(shape, NOT_RUN, np.int8)
         self.reused = np.zeros(shape, bool)
         self.tracebacks: dict[tuple[int, int], str] = {}
-        self.subset_sizes = np.array(sorted(set().union(*work.sizes)), np.int64)
 
         # Zeros take no memory until they are written, and `target_mcse` may stop long before that.
-        self.values = {}
-        kinds = {name: kind for name, kind, _ in work.recipes[0].fields}
-        curve = (len(work.scenario.estimators), len(self.subset_sizes)) if work.sizes[0] else ()
-        for name, measure in work.measures.items():
-            if not measure.per_gene:
-                self.values[name] = np.zeros(shape + curve, kinds[name])
-            elif work.scenario.per_gene:
-                self.values[name] = np.zeros((*shape, work.gene_count), kinds[name])
+        self.values = {
+            name: np.zeros((*shape, *(len(work.axes[dim]) for dim in variable.dims)), variable.kind)
+            for name, variable in work.variables.items()
+            if work.scenario.per_gene or "gene" not in variable.dims
+        }
         self.values["seconds"] = np.zeros(shape)
 
     def store(self, index: int, records: Mapping[int, bytes], reused: bool = False) -> None:
@@ -56,15 +54,15 @@ class Results:
         replicates = np.array(list(records))
         unpacked = unpack(self.work.recipes[index], list(records.values()))
         for name, array in self.values.items():
-            values = unpacked[name]
-            if values.ndim == 1:
-                array[index, replicates] = values
-            elif values.ndim == 2:
-                array[index, replicates, : values.shape[1]] = values
+            if name not in (unpacked.dtype.names or ()):
+                array[index, replicates] = _blank(array)
+            elif unpacked[name].shape[1:] == array.shape[2:]:
+                array[index, replicates] = unpacked[name]
             else:
-                curves = np.full((len(values), *array.shape[2:]), np.nan)
-                curves[..., self.size_positions(index)] = values
-                array[index, replicates] = curves
+                padded = np.full((len(unpacked), *array.shape[2:]), _blank(array), array.dtype)
+                places: Any = (slice(None), *self.work.places(index, name))
+                padded[places] = unpacked[name]
+                array[index, replicates] = padded
         self.reused[index, replicates] = reused
         self.status[index, replicates] = DONE  # last, since Ctrl-C may come between any two lines
 
@@ -72,10 +70,6 @@ class Results:
         for replicate, text in tracebacks.items():
             self.tracebacks[index, replicate] = text
             self.status[index, replicate] = FAILED
-
-    def size_positions(self, index: int) -> Ints:
-        """Where one cell's subset sizes lie among those of all cells."""
-        return np.searchsorted(self.subset_sizes, self.work.sizes[index])
 
     def given_up(self, index: int) -> bool:
         return bool((self.status[index, :TRIAL_REPLICATES] == FAILED).all())
@@ -94,7 +88,7 @@ class Results:
         blank = self.status != DONE
         for name, array in self.values.items():
             self.values[name] = array[:, :replicates]
-            self.values[name][blank] = np.nan if array.dtype.kind == "f" else 0
+            self.values[name][blank] = _blank(array)
 
     def tally(self) -> Tally:
         done = self.status == DONE
@@ -104,3 +98,7 @@ class Results:
             failed=int((self.status == FAILED).sum()),
             not_run=int((self.status == NOT_RUN).sum()),
         )
+
+
+def _blank(array: NDArray[Any]) -> float:
+    return np.nan if array.dtype.kind == "f" else 0

@@ -2,19 +2,22 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
+from simstudy.arrays import Ints
+from simstudy.cube import Label
 from simstudy.generators.source import Source, source_key
-from simstudy.generators.study import outline
+from simstudy.generators.study import Outline, outline
 from simstudy.protocols import protocols
 from simstudy.protocols.cell import Cell
-from simstudy.protocols.measures import Measure, variables
+from simstudy.protocols.variables import Variable, union
 from simstudy.scenario.model import Scenario
 
+Axes = Mapping[str, Sequence[Label]]  # the labels along the dimensions that follow `replicate`
 Field = tuple[str, str, tuple[int, ...]]  # name, numpy type, shape
 
 
@@ -38,36 +41,52 @@ class Work:
 
     scenario: Scenario
     sources: Mapping[str, Source]
-    measures: Mapping[str, Measure]
+    variables: Mapping[str, Variable]  # of any cell
+    axes: Axes  # of all cells together
     recipes: list[Recipe]
-    sizes: list[tuple[int, ...]]  # the subset sizes of an error curve; empty for nested-cv
-    gene_count: int  # of the cell that has most
+    outlines: list[Outline]
     keys: list[str | None]  # None where results are never reused
 
     def identity(self, index: int) -> str | None:
         """The text whose hash is a cell's key."""
-        return _identity(self.recipes[index], self.sources)
+        return _identity(self.recipes[index], self.outlines[index], self.sources)
+
+    def places(self, index: int, name: str) -> tuple[Ints, ...]:
+        """An index of where one cell's values of a variable lie along the shared axes."""
+        cell = self.recipes[index].cell
+        own = cell.protocol.axes(self.outlines[index], cell.selection)
+        return np.ix_(*(_places(own[dim], self.axes[dim]) for dim in self.variables[name].dims))
 
 
-def make_work(scenario: Scenario, sources: Mapping[str, Source]) -> Work:
-    """`sources` is what `scenario.checks.load_sources` returned."""
-    measures = variables(scenario.protocol, scenario.simulated)
-    curves = scenario.protocol == "error-curves"
-    designs = {}
-    recipes, sizes = [], []
-    for cell in scenario.cells:
-        if cell.data not in designs:
+def make_work(
+    scenario: Scenario, sources: Mapping[str, Source], cells: Sequence[Cell] | None = None
+) -> Work:
+    """`sources` is what `load_sources` returned. `cells` may stand in for the scenario's."""
+    known: dict[object, tuple[str, Outline]] = {}
+    variables: dict[str, Variable] = {}
+    labels: dict[str, set[Sequence[Label]]] = {}
+    recipes, outlines = [], []
+    for cell in cells or scenario.cells:
+        if cell.data not in known:
             name = source_key(cell.data)
-            designs[cell.data] = name, outline(cell.data, sources[name]).genes
-        name, genes = designs[cell.data]
-        ladder = tuple(map(int, protocols.subset_sizes(cell, sources[name]))) if curves else ()
-        shape = (len(scenario.estimators), len(ladder)) if curves else ()
-        fields = _fields(scenario.protocol, scenario.simulated, genes, shape)
-        recipes.append(Recipe(cell, name, scenario.seed, fields))
-        sizes.append(ladder)
-    keys = [_key(_identity(recipe, sources)) for recipe in recipes]
-    most_genes = max(genes for _, genes in designs.values())
-    return Work(scenario, sources, measures, recipes, sizes, most_genes, keys)
+            known[cell.data] = name, outline(cell.data, sources[name])
+        name, data = known[cell.data]
+        own, axes = cell.variables(data), cell.protocol.axes(data, cell.selection)
+        variables |= own
+        for dim, along in axes.items():
+            labels.setdefault(dim, set()).add(along)
+        lengths = tuple((dim, len(along)) for dim, along in axes.items())
+        recipes.append(Recipe(cell, name, scenario.seed, _fields(tuple(own.items()), lengths)))
+        outlines.append(data)
+    keys = [_key(_identity(*pair, sources)) for pair in zip(recipes, outlines, strict=True)]
+    shared = {dim: union(along) for dim, along in labels.items()}
+    return Work(scenario, sources, variables, shared, recipes, outlines, keys)
+
+
+def _places(own: Sequence[Label], shared: Sequence[Label]) -> Ints:
+    if isinstance(own, range) or own == shared:
+        return np.arange(len(own))
+    return np.searchsorted(np.array(shared), np.array(own))
 
 
 def method() -> dict[str, int | str]:
@@ -75,8 +94,8 @@ def method() -> dict[str, int | str]:
     return {"method": protocols.METHOD_VERSION, "numpy": ".".join(np.__version__.split(".")[:2])}
 
 
-def _identity(recipe: Recipe, sources: Mapping[str, Source]) -> str | None:
-    settings = recipe.cell.identity()
+def _identity(recipe: Recipe, data: Outline, sources: Mapping[str, Source]) -> str | None:
+    settings = recipe.cell.identity(data)
     if settings is None:
         return None
     parts = {
@@ -94,13 +113,11 @@ def _key(identity: str | None) -> str | None:
 
 @cache
 def _fields(
-    protocol: str, simulated: bool, genes: int, shape: tuple[int, ...]
+    variables: tuple[tuple[str, Variable], ...], lengths: tuple[tuple[str, int], ...]
 ) -> tuple[Field, ...]:
-    fields: list[Field] = [
-        (name, "|b1" if name == "is_true" else "<i2", (genes,))
-        if measure.per_gene
-        else (name, "<f8", shape)
-        for name, measure in sorted(variables(protocol, simulated).items())
+    fields = [
+        (name, variable.kind, tuple(dict(lengths)[dim] for dim in variable.dims))
+        for name, variable in sorted(variables)
     ]
     return (("seconds", "<f8", ()), *fields)
 

@@ -1,19 +1,22 @@
 """The checks that a scenario passes before any work: first of its settings, then with its data."""
 
-from __future__ import annotations
-
 import logging
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
 
 from simstudy import limits
+from simstudy.cube import Label
 from simstudy.errors import InputError
-from simstudy.protocols.settings import CURVES_ONLY, ValidationSettings
+from simstudy.generators.settings import DataSettings
+from simstudy.generators.source import load_source, source_key
+from simstudy.generators.study import Outline, Source, check_data, outline
+from simstudy.protocols.measures import MEASURES
+from simstudy.protocols.settings import ValidationSettings, settings_of
+from simstudy.protocols.variables import FRESH, TRUTH, TWO_CLASSES, Variable, union
+from simstudy.scenario.dimensions import RESERVED
 from simstudy.scenario.model import Scenario
+from simstudy.scenario.settings import HOMES
 from simstudy.wording import listed, nearest
-
-if TYPE_CHECKING:
-    from simstudy.generators.source import Source
 
 log = logging.getLogger("simstudy")
 
@@ -30,53 +33,44 @@ def check_settings(scenario: Scenario) -> None:
     """Refuse settings that do not go together. No data are read."""
     if len({dataset is None for dataset in scenario.values("dataset")}) > 1:
         raise scenario.refusal("dataset mixes real and simulated cells. Run two scenarios.")
-    _check_targets(scenario)
-    if scenario.protocol == "nested-cv":
-        # Before the cells are built, which takes long if there are millions.
-        _check_cube(scenario, max(scenario.values("total_genes")) if scenario.simulated else 1)
+    _check_own_measures(scenario)
+    # Before the cells are built, which takes long if there are millions.
+    genes = max(scenario.values("total_genes")) if scenario.simulated else 1
+    at_most = frozenset({FRESH, TWO_CLASSES} | ({TRUTH} if scenario.simulated else set()))
+    _check_cube(scenario, scenario.protocol.variables(at_most), {"gene": genes})
     _ = scenario.cells  # building them checks each
+    _check_idle(scenario)
 
 
 def load_sources(scenario: Scenario) -> dict[str, Source]:
     """Load each source once, by its `source_key`, and check every cell against its source."""
-    from simstudy.generators.source import load_source, source_key
-    from simstudy.generators.study import check_data, outline
-    from simstudy.protocols.checks import check_cell
-    from simstudy.protocols.protocols import subset_sizes
-
     sources: dict[str, Source] = {}
-    keys = {data: source_key(data) for data in dict.fromkeys(cell.data for cell in scenario.cells)}
-    for data, key in keys.items():
-        if key not in sources:
-            sources[key] = load_source(data)
-    for data, key in keys.items():
-        try:
-            check_data(data, sources[key])
-        except InputError as error:
-            place = [cell.data for cell in scenario.cells].index(data)
-            raise scenario.refusal(error, scenario.where(place)) from error
-    if scenario.protocol == "nested-cv":
-        _check_cube(scenario, max(outline(data, sources[keys[data]]).genes for data in keys))
-
-    sizes: set[int] = set()
+    known: dict[DataSettings, tuple[Source, Outline]] = {}
+    variables: dict[str, Variable] = {}
+    labels: dict[str, set[Sequence[Label]]] = {}
     for place, cell in enumerate(scenario.cells):
-        source = sources[keys[cell.data]]
+        if cell.data not in known and (key := source_key(cell.data)) not in sources:
+            sources[key] = load_source(cell.data)
+        source, data = known.get(cell.data) or (sources[key], None)
         try:
-            check_cell(cell, source)
+            if data is None:
+                check_data(cell.data, source)
+                known[cell.data] = source, (data := outline(cell.data, source))
+            cell.check(data, source)
         except InputError as error:
             read = "" if scenario.simulated else f" The data are {source.describe()}."
             raise scenario.refusal(f"{error}{read}", scenario.where(place)) from error
-        if scenario.protocol == "error-curves":
-            sizes.update(subset_sizes(cell, source))
-            _check_cube(scenario, len(sizes))
+        variables |= cell.variables(data)
+        for dim, along in cell.protocol.axes(data, cell.selection).items():
+            labels.setdefault(dim, set()).add(along)
 
-    if scenario.protocol == "nested-cv":
-        for name in CURVES_ONLY:
-            if scenario.values(name) != [ValidationSettings.model_fields[name].default]:
-                log.warning('%s has no effect unless protocol = "error-curves".', name)
-    for key, source in sources.items():
-        banked = [data for data in keys if keys[data] == key and "total_genes" not in data.foreign]
-        warn_of_repeats(source, max((data.total_genes for data in banked), default=0))
+    _check_cube(scenario, variables, {dim: len(union(along)) for dim, along in labels.items()})
+    _check_targets(scenario, variables)
+    for source in sources.values():
+        drawn = [
+            d for d, (of, _) in known.items() if of is source and "total_genes" not in d.foreign
+        ]
+        warn_of_repeats(source, max((data.total_genes for data in drawn), default=0))
     return sources
 
 
@@ -88,10 +82,37 @@ def warn_of_repeats(bank: Source, total_genes: int) -> None:
         )
 
 
-def _check_targets(scenario: Scenario) -> None:
-    if not scenario.target_mcse:
-        return
-    measures = _variables(scenario, per_gene=False)
+def _check_own_measures(scenario: Scenario) -> None:
+    if scenario.measures and not scenario.protocol.chooses_lists:
+        raise scenario.refusal(
+            f'measures are of gene lists, and "{scenario.protocol.name}" chooses none. Remove '
+            "them, or choose another protocol."
+        )
+    taken = {*MEASURES, *RESERVED, *HOMES}
+    for measure in scenario.measures:
+        if measure.bare_name in taken or not measure.bare_name.isidentifier():
+            raise scenario.refusal(
+                f'measures: a variable is named for its function, and "{measure.bare_name}" is '
+                "taken, or is no name. Give the function a name of its own."
+            )
+        taken.add(measure.bare_name)
+
+
+def _check_idle(scenario: Scenario) -> None:
+    """A setting that acts in no cell would give a dimension of copies, if it were swept."""
+    first, *others = (data.idle for data in scenario.models("data"))
+    idle = {name: why for name, why in first.items() if all(name in other for other in others)}
+    for name, field in ValidationSettings.model_fields.items():
+        if name not in ("protocol", *settings_of(scenario.protocol)):
+            idle[name] = f'under protocol = "{scenario.protocol.name}"'
+            if name not in scenario.levels and scenario.values(name) != [field.default]:
+                log.warning("%s has no effect %s.", name, idle[name])
+    for name in filter(idle.__contains__, scenario.levels):
+        raise scenario.refusal(f"{name} is swept, but has no effect {idle[name]}. Remove it.")
+
+
+def _check_targets(scenario: Scenario, variables: Mapping[str, Variable]) -> None:
+    measures = [name for name, variable in variables.items() if "gene" not in variable.dims]
     for name in scenario.target_mcse:
         if name not in measures:
             raise scenario.refusal(
@@ -100,27 +121,20 @@ def _check_targets(scenario: Scenario) -> None:
             )
 
 
-def _check_cube(scenario: Scenario, length: int) -> None:
-    """Refuse too large a cube. `length` is that of its last dimension: genes, or subset sizes."""
-    results = math.prod(scenario.shape) * scenario.replicates
-    if scenario.protocol == "error-curves":
-        each = len(scenario.estimators) * length
-        cure = "Choose an f that gives fewer sizes, or fewer replicates, levels or estimators."
-    else:
-        each = len(_variables(scenario, per_gene=False))
-        if scenario.per_gene:
-            each += len(_variables(scenario, per_gene=True)) * length
-        cure = "Set per_gene = false, or run fewer replicates or levels."
-    values = results * (each + len(("status", "seconds")))
+def _check_cube(
+    scenario: Scenario, variables: Mapping[str, Variable], lengths: Mapping[str, int]
+) -> None:
+    """Refuse too large a cube. A dimension whose length is not yet known counts as 1."""
+    kept = [v.dims for v in variables.values() if scenario.per_gene or "gene" not in v.dims]
+    each = sum(math.prod(lengths.get(dim, 1) for dim in dims) for dims in kept)
+    values = math.prod(scenario.shape) * scenario.replicates * (each + len(("status", "seconds")))
     if values > limits.CUBE_VALUES:
+        cure = (
+            "Set per_gene = false, or run fewer replicates or levels."
+            if ("gene",) in kept
+            else "Choose an f that gives fewer sizes, or fewer replicates, levels or estimators."
+        )
         raise scenario.refusal(
             f"the cube would hold {values:,} values, and the limit is {limits.CUBE_VALUES:,}. "
             + cure
         )
-
-
-def _variables(scenario: Scenario, per_gene: bool) -> list[str]:
-    from simstudy.protocols.measures import variables
-
-    measures = variables(scenario.protocol, scenario.simulated)
-    return [name for name, measure in measures.items() if measure.per_gene == per_gene]

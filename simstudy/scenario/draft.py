@@ -11,7 +11,7 @@ from typing import Any
 
 from simstudy import limits
 from simstudy.errors import InputError
-from simstudy.scenario.settings import HOMES, SECTIONS, SWEEPABLE, model_of
+from simstudy.scenario.settings import HOMES, SECTIONS, SWEEPABLE, home_of, is_keyword, model_of
 from simstudy.scenario.shipped import DEFAULT, shipped_scenarios
 from simstudy.settings import is_list
 from simstudy.wording import listed, nearest, shown
@@ -36,6 +36,8 @@ class Given:
                 f"{self.origin}: {name} was the Python object {self.value['python']}, which no "
                 "file holds. Run the study again from Python."
             )
+        if is_keyword(name):
+            return self.value
         try:
             return model_of(name).kind(name).parse(self.value, self.folder)
         except ValueError as error:
@@ -77,16 +79,26 @@ class Draft:
                 self._add(key, name, Given(value, folder, self.origin))
 
     def _add(self, table: str, name: str, given: Given) -> None:
-        check_key(name, table, self.origin)
+        if not (table == "sweep" and is_variants(name, given.value)):
+            check_key(name, table, self.origin)
         if name in self.fixed or name in self.swept:
             raise InputError(
-                f"{self.origin}: {name} stands in both [{HOMES[name]}] and [sweep]. Remove one."
+                f"{self.origin}: {name} stands in both [{home_of(name)}] and [sweep]. Remove one."
             )
         (self.swept if table == "sweep" else self.fixed)[name] = given
 
 
+def is_variants(name: Any, levels: Any) -> bool:
+    """Whether a key of [sweep] is a dimension of the user's own, whose levels set settings."""
+    if name in HOMES or is_keyword(name) or not (isinstance(levels, Mapping) and levels):
+        return False
+    return all(isinstance(level, Mapping) and "use" not in level for level in levels.values())
+
+
 def check_key(name: Any, table: str | None, origin: str) -> None:
     """Refuse a key that is no setting, or that is in the wrong table (None: any will do)."""
+    if is_keyword(name):
+        name = name.partition(".")[0]
     if name not in HOMES:
         here = [key for key, home in HOMES.items() if table in (home, None)]
         here = SWEEPABLE if table == "sweep" else here + (TABLES if table == "" else [])

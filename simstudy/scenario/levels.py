@@ -1,20 +1,37 @@
 """The levels of a swept setting, and their labels in the cube."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from simstudy.cube import Label
 from simstudy.errors import InputError
-from simstudy.scenario.draft import Given
-from simstudy.settings import is_list, is_number
+from simstudy.scenario.draft import Given, check_key, is_variants
+from simstudy.scenario.settings import is_keyword
+from simstudy.settings import is_list, is_number, plain
 from simstudy.wording import shown, value_text
 
 
 @dataclass(frozen=True)
 class Level:
+    key: str  # in [sweep]
     label: Label
-    value: Any  # in its normal form
+    settings: dict[str, Any]  # what it sets, in normal form: the key alone, unless it is a variant
+
+    def value(self, folder: Path | None) -> Any:
+        """As a scenario file has it."""
+        settings = {name: plain(value, folder) for name, value in self.settings.items()}
+        return settings.get(self.key, settings)
+
+    def written(self, folder: Path | None) -> dict[str, Any]:
+        """As a cube's provenance has it."""
+        settings = {name: plain(value, folder) for name, value in self.settings.items()}
+        return {"label": self.label, "value": self.value(folder), "settings": settings}
+
+
+# (name, its value as given, what a message calls it) -> the value in normal form
+Reader = Callable[[str, Given, str | None], Any]
 
 
 def count_levels(name: str, given: Given) -> int:
@@ -25,17 +42,24 @@ def count_levels(name: str, given: Given) -> int:
             f"{start} = {shown(levels)} is one value. Give a list of levels, {name} = [..., ...], "
             "or a table that names them."
         )
+    for label, level in levels.items() if isinstance(levels, Mapping) else ():
+        if is_keyword(key := f"{name}.{label}") and is_list(level):  # TOML reads a.b as a table
+            raise InputError(f'{start}: put a keyword\'s key in quotes, as in "{key}" = [...].')
     if len(levels) == 0:
         raise InputError(f"{start} has no levels. Give at least one, or remove the key.")
     return len(levels)
 
 
-def read_levels(name: str, given: Given) -> tuple[Level, ...]:
+def read_levels(name: str, given: Given, read: Reader) -> tuple[Level, ...]:
     """The levels of a key that `count_levels` has passed."""
     start = f"{given.origin}: in [sweep], {name}"
     named = isinstance(given.value, Mapping)
     written = list(given.value.values() if named else given.value)
-    values = [replace(given, value=item).read(name, f"in [sweep], {name} =") for item in written]
+    if is_variants(name, given.value):
+        settings = [_variant(name, label, given, read) for label in given.value]
+    else:
+        what = f"in [sweep], {name} ="
+        settings = [{name: read(name, replace(given, value=item), what)} for item in written]
 
     labels: list[Label]
     if named:
@@ -45,9 +69,9 @@ def read_levels(name: str, given: Given) -> tuple[Level, ...]:
         as_number = int if fit_int64 else float
         labels = [as_number(item) for item in written]
     else:
-        labels = [_label(item, value) for item, value in zip(written, values, strict=True)]
+        labels = [_label(item, level[name]) for item, level in zip(written, settings, strict=True)]
 
-    if twins := _first_repeat(values):
+    if twins := _first_repeat(list(map(_hashable, settings))):
         first, second = (shown(labels[place]) for place in twins)
         which = first if first == second else f"{first} and {second} are the same"
         raise InputError(f"{start} repeats a level: {which}. Remove one.")
@@ -59,7 +83,22 @@ def read_levels(name: str, given: Given) -> tuple[Level, ...]:
     for label in labels:
         if isinstance(label, str) and not (label.strip() and label.isprintable()):
             raise InputError(f"{start} has a level called {label!r}. Give it a visible name.")
-    return tuple(map(Level, labels, values))
+    return tuple(Level(name, *level) for level in zip(labels, settings, strict=True))
+
+
+def _variant(name: str, label: str, given: Given, read: Reader) -> dict[str, Any]:
+    origin, settings = f"{given.origin}: in [sweep.{name}], level {shown(label)}", {}
+    for key, value in given.value[label].items():
+        check_key(key, "sweep", origin)
+        settings[key] = read(key, Given(value, given.folder, origin), f"{key} =")
+    return settings
+
+
+def _hashable(settings: dict[str, Any]) -> Hashable:
+    # A keyword's value may be a list, or anything else.
+    return frozenset(
+        (key, v if isinstance(v, Hashable) else repr(v)) for key, v in settings.items()
+    )
 
 
 def by_label(given: Given) -> dict[str, Any]:

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.errors import InputError
+from simstudy.protocols.measures import MEASURES
 from simstudy.scenario.checks import check_result_count, check_settings
+from simstudy.scenario.dimensions import read_dimensions, read_setting
 from simstudy.scenario.draft import Given, read_draft
-from simstudy.scenario.levels import count_levels, read_levels
+from simstudy.scenario.levels import count_levels
 from simstudy.scenario.model import Scenario
 from simstudy.scenario.overrides import apply_overrides
-from simstudy.scenario.settings import HOMES, StudySettings
+from simstudy.scenario.settings import StudySettings, home_of
 
 
 def load_scenario(
@@ -36,7 +38,7 @@ def load_scenario(
     if replicates is not None:
         draft.fixed["replicates"] = Given(replicates, Path(), draft.origin)
 
-    top = {name: given.read(name) for name, given in draft.fixed.items() if not HOMES[name]}
+    top = {name: given.read(name) for name, given in draft.fixed.items() if not home_of(name)}
     study = StudySettings(**top)
     cells = math.prod(count_levels(name, given) for name, given in draft.swept.items())
     check_result_count(draft.origin, cells, study.replicates)
@@ -52,8 +54,13 @@ def load_scenario(
         replicates=study.replicates,
         per_gene=study.per_gene,
         target_mcse=study.target_mcse or {},
-        fixed={name: given.read(name) for name, given in draft.fixed.items() if HOMES[name]},
-        levels={name: read_levels(name, given) for name, given in draft.swept.items()},
+        measures=study.measures,
+        fixed={
+            name: read_setting(draft, name, given)
+            for name, given in draft.fixed.items()
+            if home_of(name)
+        },
+        levels=read_dimensions(draft, [*MEASURES, *(own.bare_name for own in study.measures)]),
     )
     check_settings(loaded)
     return loaded

@@ -8,11 +8,14 @@ from typing import Any
 
 from simstudy.cube import Label
 from simstudy.errors import InputError
+from simstudy.plugins import Plugin
 from simstudy.protocols.cell import Cell
+from simstudy.protocols.protocol import Protocol
+from simstudy.protocols.settings import PROTOCOLS
 from simstudy.scenario.levels import Level
-from simstudy.scenario.settings import HOMES, SECTIONS, StudySettings, model_of
+from simstudy.scenario.settings import HOMES, SECTIONS, StudySettings, home_of, is_keyword, model_of
 from simstudy.settings import plain
-from simstudy.wording import place_words
+from simstudy.wording import place_words, value_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +30,13 @@ class Scenario:
     replicates: int
     per_gene: bool
     target_mcse: dict[str, float]
-    fixed: dict[str, Any]  # the settings of the three tables that are given and not swept
+    measures: tuple[Plugin, ...]
+    fixed: dict[str, Any]  # the settings of the three tables that are given outside [sweep]
     levels: dict[str, tuple[Level, ...]]
 
     @cached_property
     def dimensions(self) -> dict[str, list[Label]]:
-        """Each swept setting's labels, in the file's order."""
+        """Each dimension's labels, in the file's order."""
         return {name: [level.label for level in levels] for name, levels in self.levels.items()}
 
     @property
@@ -40,18 +44,24 @@ class Scenario:
         return tuple(map(len, self.levels.values()))
 
     def values(self, name: str) -> list[Any]:
-        """The values that a setting of the three tables takes: its levels', or else the one."""
-        if name in self.levels:
-            return [level.value for level in self.levels[name]]
-        return [self.fixed.get(name, model_of(name).model_fields[name].default)]
+        """The values that the file gives a setting of the three tables. No cell is built."""
+        usual = self.fixed.get(name, model_of(name).model_fields[name].default)
+        for levels in self.levels.values():
+            if any(name in level.settings for level in levels):
+                return [level.settings.get(name, usual) for level in levels]
+        return [usual]
+
+    def values_in_cells(self, name: str) -> list[Any]:
+        """The same as the cells hold them: each once, and plug-ins with their swept keywords."""
+        return list(dict.fromkeys(getattr(model, name) for model in self.models(HOMES[name])))
+
+    def models(self, section: str) -> list[Any]:
+        """The forms that one table takes."""
+        return list(self._sections[section][1].values())
 
     @property
-    def protocol(self) -> str:
-        return str(self.values("protocol")[0])
-
-    @property
-    def estimators(self) -> tuple[str, ...]:
-        return tuple(self.values("estimators")[0])
+    def protocol(self) -> type[Protocol]:
+        return PROTOCOLS[self.values("protocol")[0]]
 
     @property
     def simulated(self) -> bool:
@@ -60,23 +70,33 @@ class Scenario:
     @cached_property
     def cells(self) -> tuple[Cell, ...]:
         """Every combination of levels. The last dimension changes fastest, as in the cube."""
+        data, selection, (axes, validation) = self._sections.values()
+        parts = [data, selection, (axes, {at: model.chosen() for at, model in validation.items()})]
+        cells = []
+        for places in itertools.product(*map(range, self.shape)):
+            one, method, protocol = [part[tuple([places[n] for n in axes])] for axes, part in parts]
+            cells.append(Cell(one, method, protocol, self.measures))
+        return tuple(cells)
+
+    @cached_property
+    def _sections(self) -> dict[str, tuple[list[int], dict[tuple[int, ...], Any]]]:
         # Cells share their tables' models, so that each is built and checked once.
-        sections = [self._section(section) for section in SECTIONS]
-        return tuple(
-            Cell(*[models[tuple([places[axis] for axis in axes])] for axes, models in sections])
-            for places in itertools.product(*map(range, self.shape))
-        )
+        return {section: self._section(section) for section in SECTIONS}
 
     def _section(self, section: str) -> tuple[list[int], dict[tuple[int, ...], Any]]:
         """The axes of the grid that sweep one table, and its model at each place along them."""
-        swept = {name: axis for axis, name in enumerate(self.levels) if HOMES[name] == section}
-        fixed = {name: value for name, value in self.fixed.items() if HOMES[name] == section}
+        swept = {
+            name: axis
+            for axis, (name, levels) in enumerate(self.levels.items())
+            if any(home_of(key) == section for level in levels for key in level.settings)
+        }
         models = {}
         for places in itertools.product(*(range(len(self.levels[name])) for name in swept)):
             chosen = {name: self.levels[name][at] for name, at in zip(swept, places, strict=True)}
-            values = {name: level.value for name, level in chosen.items()}
+            layers = [self.fixed, *(level.settings for level in chosen.values())]
+            values = {k: v for layer in layers for k, v in layer.items() if home_of(k) == section}
             try:
-                models[places] = SECTIONS[section].checked(fixed | values)
+                models[places] = SECTIONS[section].checked(_with_keywords(values))
             except InputError as error:
                 where = {name: level.label for name, level in chosen.items()}
                 raise self.refusal(error, where) from None
@@ -100,20 +120,41 @@ class Scenario:
 
         Paths are absolute, or else start at `folder`. `load_scenario` takes the result back.
         """
-        document: dict[str, Any] = {
-            name: getattr(self, name) for name in StudySettings.model_fields
-        }
+        document = {name: plain(getattr(self, name), folder) for name in StudySettings.model_fields}
         document["target_mcse"] = self.target_mcse or None
-        unused = {name for data in {cell.data for cell in self.cells} for name in data.foreign}
-        if not self.simulated and "samples_per_class" not in self.fixed:
-            unused.add("samples_per_class")
+        foreign = {name for data in self.models("data") for name in data.foreign}
+        foreign |= set() if self.simulated else {"samples_per_class"}  # unset means all of them
         for section, model in SECTIONS.items():
-            names = [name for name in model.model_fields if name not in (*self.levels, *unused)]
-            document[section] = {name: plain(self.values(name)[0], folder) for name in names}
+            defaults = {name: field.default for name, field in model.model_fields.items()}
+            given = {name: value for name, value in self.fixed.items() if home_of(name) == section}
+            values = {
+                name: value for name, value in defaults.items() if name not in foreign
+            } | given
+            document[section] = {
+                name: plain(value, folder)
+                for name, value in values.items()
+                if name not in self.levels
+            }
         document["sweep"] = {
-            name: {level.label: plain(level.value, folder) for level in levels}
+            levels[0].key: {level.label: level.value(folder) for level in levels}
             if isinstance(levels[0].label, str)
             else self.dimensions[name]
             for name, levels in self.levels.items()
         }
         return document
+
+
+def _with_keywords(values: dict[str, Any]) -> dict[str, Any]:
+    """The settings, with each key such as "selector.alpha" handed to its plug-in."""
+    for key in list(filter(is_keyword, values)):
+        (role, _, keyword), value = key.partition("."), values.pop(key)
+        if not isinstance(plugin := values.get(role), Plugin):
+            raise InputError(
+                f'"{key}" is a keyword of a plug-in, and this {role} is none. To set a plug-in '
+                "beside built-in methods, give each a level of [sweep.method]."
+            )
+        try:
+            values[role] = plugin.with_keywords(**{keyword: value})
+        except ValueError as error:
+            raise InputError(f'"{key}" = {value_text(value)}: {error}') from error
+    return values

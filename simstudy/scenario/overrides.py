@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.errors import InputError
-from simstudy.scenario.draft import TABLES, Draft, Given, check_key
+from simstudy.scenario.draft import TABLES, Draft, Given, check_key, is_variants
 from simstudy.scenario.levels import by_label
+from simstudy.scenario.settings import HOMES, is_keyword
 from simstudy.wording import listed, nearest
 
 # Settings whose value is the text as typed, even if TOML would see a date or a number in it.
@@ -33,7 +34,10 @@ def _apply(draft: Draft, override: str, levels: dict[str, Given]) -> None:
         raise InputError(
             f"{origin}: write KEY=VALUE, as in --set f=0.5 or --set sweep.f=[0.2,0.5]."
         )
-    table, _, name = key.rpartition(".")
+    table, _, name = key.partition(".") if "." in key and not is_keyword(key) else ("", "", key)
+    name = name.strip('"')
+    if name not in HOMES:  # a keyword's dimension goes by its short name too
+        name = next((swept for swept in levels if swept.partition(".")[2] == name), name)
     given = Given(_value(text), Path.cwd(), origin)
 
     if table == "target_mcse":
@@ -43,14 +47,30 @@ def _apply(draft: Draft, override: str, levels: dict[str, Given]) -> None:
     if table and table not in TABLES:
         hint = nearest(table, TABLES) or " Give a setting's bare name, or sweep.NAME for levels."
         raise InputError(f'{origin}: there is no table "{table}".{hint}')
-    check_key(name, table or None, origin)
+    has_variants = name in levels and is_variants(name, levels[name].value)
+    if has_variants and table != "sweep":
+        _fix_variant(draft, name, levels[name], text.strip('"'), origin)
+        return
+    if not (has_variants or (table == "sweep" and is_variants(name, given.value))):
+        check_key(name, table or None, origin)
 
     if table == "sweep":
         draft.swept[name] = _levels(given, text, levels.get(name))
         draft.fixed.pop(name, None)
+        if has_variants and not is_variants(name, draft.swept[name].value):
+            raise InputError(f"{origin}: choose among {listed(levels[name].value, 'or')}.")
     else:
         draft.fixed[name] = _one_value(name, given, text, levels.get(name))
         draft.swept.pop(name, None)
+
+
+def _fix_variant(draft: Draft, name: str, variants: Given, label: str, origin: str) -> None:
+    if label not in variants.value:
+        raise InputError(f"{origin}: name a level: {listed(variants.value, 'or')}.")
+    draft.swept.pop(name, None)
+    for key, value in variants.value[label].items():
+        check_key(key, "sweep", variants.origin)
+        draft.fixed[key] = replace(variants, value=value)
 
 
 def _one_value(name: str, given: Given, text: str, swept: Given | None) -> Given:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.generators.settings import READING, REAL, SIMULATION
+from simstudy.protocols.settings import PROTOCOLS
 from simstudy.scenario.settings import SECTIONS, StudySettings, model_of
 from simstudy.selection.classifiers import CLASSIFIERS
 from simstudy.selection.selectors import SELECTORS
@@ -27,6 +28,7 @@ _TOPICS: list[tuple[str, str, Iterable[str]]] = [
     ("validation", "The estimate of error", SECTIONS["validation"].model_fields),
 ]
 _NAMED: dict[str, dict[str, Any]] = {
+    "protocol": PROTOCOLS,
     "selector": SELECTORS,
     "size_rule": SIZE_RULES,
     "classifier": CLASSIFIERS,

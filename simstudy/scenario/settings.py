@@ -8,9 +8,20 @@ from pydantic import Field
 
 from simstudy import limits
 from simstudy.generators.settings import DataSettings
+from simstudy.plugins import ARGUMENTS, Plugin, plugin_kind
 from simstudy.protocols.settings import ValidationSettings
 from simstudy.selection.settings import SelectionSettings
-from simstudy.settings import FLAG, TEXT, Kind, NotAllowed, Settings, is_number, optional, whole
+from simstudy.settings import (
+    FLAG,
+    TEXT,
+    Kind,
+    NotAllowed,
+    Settings,
+    is_number,
+    optional,
+    several,
+    whole,
+)
 
 
 def _read_targets(value: Any, _: Path) -> dict[str, float] | None:
@@ -20,6 +31,7 @@ def _read_targets(value: Any, _: Path) -> dict[str, float] | None:
 
 
 _TARGETS = Kind("a table of measures and positive numbers, like { error = 0.005 }", _read_targets)
+_MEASURES = several(plugin_kind("measure"), 'a list of plug-ins, each "file.py:name"', ordered=True)
 
 
 class StudySettings(Settings):
@@ -43,6 +55,11 @@ class StudySettings(Settings):
     )
     per_gene: Annotated[bool, FLAG] = Field(
         default=True, description="False leaves the variables along gene out of the cube."
+    )
+    measures: Annotated[tuple[Plugin, ...], _MEASURES] = Field(
+        default=(),
+        examples=[["mine.py:name"]],
+        description="Measures of your own. Each adds a variable with its function's name.",
     )
     target_mcse: Annotated[dict[str, float] | None, optional(_TARGETS)] = Field(
         default=None,
@@ -70,3 +87,14 @@ SWEEPABLE = [
 def model_of(name: str) -> type[Settings]:
     """The model that declares a setting."""
     return SECTIONS.get(HOMES[name], StudySettings)
+
+
+def is_keyword(key: object) -> bool:
+    """Whether a key names a keyword of a plug-in, as "selector.alpha" does."""
+    role, _, keyword = str(key).partition(".")
+    return role in ARGUMENTS and role in HOMES and keyword.isidentifier()
+
+
+def home_of(key: str) -> str:
+    """The table of a setting, or of the setting that a keyword belongs to."""
+    return HOMES[key.partition(".")[0]]

@@ -6,6 +6,7 @@ import numpy as np
 
 from simstudy.arrays import Ints
 from simstudy.generators.study import Study
+from simstudy.seeds import Streams
 from simstudy.selection import plugged
 from simstudy.selection.classifiers import CLASSIFIERS, Classifier
 from simstudy.selection.scaled import Scaled
@@ -13,7 +14,6 @@ from simstudy.selection.selectors import selector_of
 from simstudy.selection.settings import SelectionSettings
 from simstudy.selection.splits import Split
 from simstudy.selection.training import Answer, Training
-from simstudy.selection.training import Streams as Streams
 
 
 class Ranking(NamedTuple):

@@ -8,11 +8,9 @@ import numpy as np
 
 from simstudy.arrays import Bools, Floats, Ints
 from simstudy.generators.study import Study
+from simstudy.seeds import Streams
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.splits import Split
-
-# The random numbers for a named purpose.
-Streams = Callable[[str], np.random.Generator]
 
 
 class Answer(NamedTuple):

@@ -13,6 +13,7 @@ import numpy as np
 from simstudy.arrays import Floats, Ints
 from simstudy.generators.study import Study
 from simstudy.plugins import Plugin
+from simstudy.seeds import Streams
 from simstudy.selection import plugged, svm
 from simstudy.selection.classifiers import Rule
 from simstudy.selection.fit import Fit, Ranking, classifier_of
@@ -23,7 +24,6 @@ from simstudy.selection.selectors import selector_of
 from simstudy.selection.settings import SelectionSettings
 from simstudy.selection.size_rules import SIZE_RULES
 from simstudy.selection.splits import Design, Split
-from simstudy.selection.training import Streams
 
 
 class _InnerCurve(NamedTuple):

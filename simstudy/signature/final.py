@@ -1,7 +1,7 @@
 """The fit on all samples, and what a cube keeps of it."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import xarray as xr
@@ -10,6 +10,7 @@ from simstudy.arrays import Floats, Ints
 from simstudy.generators.source import RealData
 from simstudy.generators.study import Study
 from simstudy.protocols.cell import Cell
+from simstudy.protocols.nested import NestedCV
 from simstudy.protocols.protocols import seeded_for
 from simstudy.seeds import stream
 from simstudy.selection.linear import LinearRule
@@ -40,7 +41,7 @@ class FinalFit:
                 study,
                 Split.whole(len(study.y)),
                 cell.selection,
-                cell.validation.inner_folds,
+                cast(NestedCV, cell.protocol).inner_folds,
                 streams,
             )
         return cls(study, selection, bool(purposes - {"inner folds"}))

@@ -8,6 +8,7 @@ so the test is exact.
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from simstudy.analysis.verdict import FEWEST_LABELLINGS, Verdict
 from simstudy.arrays import Ints
 from simstudy.generators.study import Study
 from simstudy.protocols.cell import Cell
-from simstudy.protocols.nested import outer_folds
+from simstudy.protocols.nested import NestedCV
 from simstudy.protocols.protocols import seeded_for
 from simstudy.seeds import stream
 
@@ -84,7 +85,9 @@ def _does_as_well(study: Study, cell: Cell, seed: int, saved: int, y: Ints) -> b
     """Stops at the first mistake too many, which for a strong result comes in a fold or two."""
     allowed, streams = _guessing_mistakes(y) - saved, partial(stream, seed, 0)
     with seeded_for(cell, streams):
-        for split, selection in outer_folds(replace(study, y=y), cell, streams):
+        for split, selection in cast(NestedCV, cell.protocol).fits(
+            replace(study, y=y), cell.selection, streams
+        ):
             allowed -= int(np.count_nonzero(selection.predictions != y[split.held_out]))
             if allowed < 0:
                 return False

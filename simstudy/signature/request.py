@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.errors import InputError
+from simstudy.protocols.nested import NestedCV
 from simstudy.scenario.draft import check_key
 from simstudy.scenario.loading import load_scenario
 from simstudy.scenario.model import Scenario
@@ -34,8 +35,9 @@ def scenario_for(
 
     unsuited = {
         "[sweep]": scenario.levels,
-        "protocol": scenario.protocol != "nested-cv",
+        "protocol": scenario.protocol is not NestedCV,
         "target_mcse": scenario.target_mcse,
+        "measures": scenario.measures,
         "per_gene": not scenario.per_gene,
     }
     for key, is_set in unsuited.items():

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,8 @@ from simstudy.generators.source import RealData
 from simstudy.generators.study import draw_study
 from simstudy.protocols import protocols
 from simstudy.protocols.cell import Cell
+from simstudy.protocols.curves import ErrorCurves
+from simstudy.protocols.nested import NestedCV
 from simstudy.runner.progress import drawing_interval
 from simstudy.runner.sweep import check_workers, run_work
 from simstudy.runner.wording import failure_text
@@ -135,7 +137,9 @@ def run_selection(
         repeats_asked=scenario.replicates,
         twins=twins,
     )
-    cube = final.added_to(run.cube, source, folds=min(cell.validation.folds, len(sizes)))
+    cube = final.added_to(
+        run.cube, source, folds=min(cast(NestedCV, cell.protocol).folds, len(sizes))
+    )
     with _fitting(), _threads(jobs, progress) as each:
         if not final.selection.own_size:
             cube = _with_error_curve(cube, cell, source, seed, final, partial(each, "curves"))
@@ -151,7 +155,7 @@ def run_selection(
 
 def _splits_are_fixed(cell: Cell, n: int) -> bool:
     """Whether every loop is leave-one-out, whose folds no repeat can draw anew."""
-    validation, selection = cell.validation, cell.selection
+    validation, selection = cast(NestedCV, cell.protocol), cell.selection
     inner_is_fixed = not selection.has_inner_loop or validation.inner_folds >= n - 1
     return validation.folds >= n and inner_is_fixed
 
@@ -165,18 +169,22 @@ def _with_error_curve(
     each: Callable[..., Iterator[Any]],
 ) -> xr.Dataset:
     """Add each repeat's error at every size, from `external-cv` on its own outer folds."""
-    curves = {"protocol": "error-curves", "estimators": ("external-cv",), "test_fraction": 0.0}
+    curves = ErrorCurves(cast(NestedCV, cell.protocol).folds, ("external-cv",), 0, 0)
     cell = Cell(
         cell.data,
         cell.selection.model_copy(update={"f": final.selection.f}),  # in place of "auto"
-        cell.validation.model_copy(update=curves),
+        curves,
     )
     results = each(partial(protocols.evaluate, cell, source, seed), range(cube.sizes["replicate"]))
     errors = np.concatenate([result.values["error"] for result in results])
     meaning = {
         "long_name": "error with the number of genes fixed, and the genes chosen in each fold"
     }
-    sizes = ("list_size", protocols.subset_sizes(cell, source), {"long_name": "number of genes"})
+    sizes = (
+        "list_size",
+        list(curves.axes(source.outline(cell.data), cell.selection)["subset_size"]),
+        {"long_name": "number of genes"},
+    )
     return cube.assign(error_by_size=(("replicate", "list_size"), errors, meaning)).assign_coords(
         list_size=sizes
     )

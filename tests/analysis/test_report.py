@@ -5,9 +5,9 @@ import shutil
 import subprocess
 
 import pytest
+from simstudy.analysis.methods import data_paragraph, methods_paragraph
 
 from simstudy.analysis.design import find_level
-from simstudy.analysis.methods import data_paragraph, methods_paragraph
 from simstudy.analysis.report import write_report
 from simstudy.cube import Failure, failures_attribute
 

@@ -7,9 +7,9 @@ from sklearn.feature_selection import f_classif
 
 from benchmarks import plain_protocol
 from simstudy.generators.study import draw_study
-from simstudy.protocols import fresh
-from simstudy.protocols.curves import ESTIMATORS, weigh_632_plus
-from simstudy.protocols.protocols import evaluate, subset_sizes
+from simstudy.protocols import scoring
+from simstudy.protocols.estimates import ESTIMATES, weigh_632_plus
+from simstudy.protocols.protocols import evaluate
 from simstudy.seeds import stream
 from simstudy.selection.splits import Design
 from tests.protocols.cells import cell_and_source
@@ -42,7 +42,7 @@ def test_all_six_estimators_equal_plain_scikit_learn_code():
         selection={"f": 0, "prefilter": 12},
         validation={
             "protocol": "error-curves",
-            "estimators": list(ESTIMATORS),
+            "estimators": list(ESTIMATES),
             "test_fraction": 0.3,
             "folds": 4,
             "bootstraps": 6,
@@ -76,7 +76,10 @@ def test_all_six_estimators_equal_plain_scikit_learn_code():
         weigh_632_plus(apparent, left_out, p * (1 - q) + (1 - p) * q),
         error([parts], lambda split: whole),
     ]
-    assert list(subset_sizes(cell, source)) == SIZES[::-1]
+    assert (
+        list(cell.protocol.axes(source.outline(cell.data), cell.selection)["subset_size"])
+        == SIZES[::-1]
+    )
     assert evaluate(cell, source, 0, 0).values["error"] == pytest.approx(np.array(expected))
 
 
@@ -97,7 +100,7 @@ def test_632_plus_worked_by_hand(apparent, left_out, uninformed, expected):
 
 @pytest.mark.parametrize("block_values", [10**9, 1500])
 def test_simulated_data_are_tested_on_fresh_samples_in_any_blocks(monkeypatch, block_values):
-    monkeypatch.setattr(fresh, "_BLOCK_VALUES", block_values)
+    monkeypatch.setattr(scoring, "_BLOCK_VALUES", block_values)
     cell, source = cell_and_source(
         selection={"f": 0, "prefilter": 12},
         validation={"protocol": "error-curves", "estimators": ["test"]},

@@ -9,10 +9,10 @@ import simstudy
 from benchmarks import plain_protocol
 from benchmarks.same_work import inputs_of
 from simstudy.generators.study import draw_study
-from simstudy.protocols.fresh import true_errors
-from simstudy.protocols.measures import MEASURES, Outcome
-from simstudy.protocols.nested import outer_folds
+from simstudy.protocols.measures import MEASURES
+from simstudy.protocols.outcome import Outcome, Scored, ScoredFit
 from simstudy.protocols.protocols import evaluate
+from simstudy.protocols.scoring import score_fresh
 from simstudy.seeds import stream
 from simstudy.selection.size_rules import SIZE_RULES
 from simstudy.selection.tuning import select_genes
@@ -31,9 +31,10 @@ def test_every_fold_is_that_of_the_plain_scikit_learn_loop(f, resample):
     ours = evaluate(cell, source, 5, 0)
     tol = 1e-6 if resample == "arrays" else 1e-9  # on twin samples libsvm never gets tighter
     plain = plain_protocol.nested_cv(**inputs_of(cell, source, 5, 0), tol=tol)
-    for fold, expected in zip(ours.folds, plain, strict=True):
-        assert list(fold.genes) == list(expected["genes"])
-        assert (fold.cost, fold.mistakes) == (expected["cost"], expected["mistakes"])
+    for fold, expected in zip(ours.outcome.fits, plain, strict=True):
+        assert list(fold.selected) == list(expected["genes"])
+        mistakes = (fold.held_out.predictions != fold.held_out.y).sum()
+        assert (fold.cost, mistakes) == (expected["cost"], expected["mistakes"])
     assert ours.values["error"] == sum(fold["mistakes"] for fold in plain) / 20
     true_error = np.mean([fold["true_error"] for fold in plain])
     assert ours.values["true_error"] == pytest.approx(true_error, abs=1e-3)
@@ -75,7 +76,7 @@ def test_a_held_out_fold_cannot_sway_its_own_selection(selection):
     cell, source = cell_and_source(selection=selection, validation={"folds": 4})
     study, streams = draw_study(cell.data, source, 0, 0), partial(stream, 0, 0)
     study.values[::7, ::3] = np.nan
-    for split, _ in outer_folds(study, cell, streams):
+    for split, _ in cell.protocol.fits(study, cell.selection, streams):
 
         def selected_after_changing(samples, split=split):
             values, y = study.values.copy(), study.y.copy()
@@ -101,7 +102,9 @@ def test_auto_follows_the_policy_whose_ladder_reaches_the_least_inner_error(monk
     def selections(f):
         cell, source = cell_and_source(selection={"f": f})
         study = draw_study(cell.data, source, 0, 0)
-        return [found for _, found in outer_folds(study, cell, partial(stream, 0, 0))]
+        return [
+            found for _, found in cell.protocol.fits(study, cell.selection, partial(stream, 0, 0))
+        ]
 
     rivals, auto = [selections(f) for f in (0.5, 0.35, 0.2, -1)], selections("auto")
     for fold, found in enumerate(auto):
@@ -114,25 +117,37 @@ def test_a_fixed_size_may_lie_between_rungs_and_needs_no_inner_folds():
     cell, source = cell_and_source(
         data={"samples_per_class": 2}, selection={"size_rule": 37, "c_grid": [], "f": 0.5, "C": 3}
     )
-    assert {(fold.size, fold.cost) for fold in evaluate(cell, source, 0, 0).folds} == {(37, 3)}
+    assert {(len(fit.selected), fit.cost) for fit in evaluate(cell, source, 0, 0).outcome.fits} == {
+        (37, 3)
+    }
+
+
+def fit_of(ranking, size, y, decisions, fresh_decisions):
+    def scored(y, decisions):
+        return Scored(np.array(y), (np.array(decisions) > 0).astype(int), np.array([decisions]))
+
+    ranking, fresh = np.array(ranking), scored([0, 0, 1, 1], fresh_decisions)
+    return ScoredFit(
+        ranking, ranking[:size], True, 1, -1, np.arange(2), scored(y, decisions), fresh
+    )
 
 
 def test_measures_worked_by_hand():
     # Two folds chose genes {0, 1} and {0, 2, 3}. Genes 0, 3 and 4 of the five are true.
-    outcome = Outcome(
-        y=np.array([0, 0, 0, 1]),
-        missed=np.array([True, False, False, True]),
-        sizes=np.array([2, 3]),
-        counts=np.array([2, 1, 1, 1, 0]),
-        is_true=np.array([True, False, False, True, True]),
-        hits=np.array([1, 2]),
-        true_errors=np.array([0.1, 0.3]),
-    )
-    found = {name: m.compute(outcome) for name, m in MEASURES.items() if not m.per_gene}
+    fits = [
+        fit_of([0, 1, 2, 3, 4], 2, [0, 0], [1, -1], [-1, -2, -1, 3]),
+        fit_of([2, 0, 3, 4, 1], 3, [0, 1], [-20, -10], [-1, 5, 1, -3]),
+    ]
+    outcome = Outcome(np.array([0, 0, 0, 1]), np.array([True, False, False, True, True]), fits)
+    found = {name: m.compute(outcome) for name, m in MEASURES.items() if not m.variable.dims}
     assert found == pytest.approx(
         {
             "error": 1 / 2,
             "balanced_error": (1 / 3 + 1) / 2,
+            "auc": 1,  # pooling the folds would give 1/3
+            "sensitivity": 0,
+            "specificity": 2 / 3,
+            "mcc": -1 / 3,
             "genes": 2.5,
             "ngenes": 4,
             "te": 2,
@@ -142,12 +157,16 @@ def test_measures_worked_by_hand():
             "fdr90": 0,
             "list_fdr": (1 / 2 + 1 / 3) / 2,
             "recall": 1.5 / 3,
-            "true_error": 0.2,
+            "average_precision": (1 + 2 / 4 + 3 / 5 + 1 / 2 + 2 / 3 + 3 / 4) / 6,
+            "true_error": 3 / 4 * 1 / 4 + 1 / 4 * 1 / 2,
+            "true_balanced_error": (1 / 4 + 1 / 2) / 2,
+            "true_auc": (3.5 + 1) / 8,
             "stability": 1 - (3 * 0.5 / 5) / 0.25,
         }
     )
-    assert np.isnan(MEASURES["fdr90"].compute(replace(outcome, counts=np.ones(5, int))))
-    everything = replace(outcome, counts=np.full(5, 2), sizes=np.array([5, 5]))
+    apart = replace(outcome, fits=[replace(fit, selected=fit.ranking[:1]) for fit in fits])
+    assert np.isnan(MEASURES["fdr90"].compute(apart))
+    everything = replace(outcome, fits=[replace(fit, selected=fit.ranking) for fit in fits])
     assert np.isnan(MEASURES["stability"].compute(everything))
 
 
@@ -167,13 +186,17 @@ def test_impossible_designs_are_refused(sections, message):
         cell_and_source(**sections)
 
 
-@pytest.mark.parametrize("classifier", ["svm", "lda"])
-def test_true_errors_summed_by_blocks_of_genes_are_those_of_each_classifier(classifier):
+@pytest.mark.parametrize(("classifier", "sizes"), [("svm", 10), ("lda", 10), ("svm", [6, 7, 8])])
+def test_decisions_summed_by_blocks_of_genes_are_those_of_each_classifier(classifier, sizes):
     cell, source = cell_and_source(
-        data={"total_genes": 900}, selection={"size_rule": 300, "classifier": classifier}
+        data={"total_genes": 900, "samples_per_class": sizes},
+        selection={"size_rule": 300, "classifier": classifier, "c_grid": []},
     )
     study = draw_study(cell.data, source, 0, 0)
-    selections = [found for _, found in outer_folds(study, cell, partial(stream, 0, 0))]
-    values, y = study.fresh.draw(np.arange(900)), study.fresh.y
-    expected = [np.mean(found.predict(values[found.genes]) != y) for found in selections]
-    assert list(true_errors(study, selections)) == expected
+    fits = cell.protocol.fits(study, cell.selection, partial(stream, 0, 0))
+    selections, values = [found for _, found in fits], study.fresh.draw(np.arange(900))
+    for scored, found in zip(score_fresh(study.fresh, selections), selections, strict=True):
+        assert list(scored.predictions) == list(found.predict(values[found.genes]))
+        np.testing.assert_allclose(
+            scored.decisions, found.decisions(values[found.genes]), atol=1e-9
+        )

@@ -12,8 +12,9 @@ import numpy as np
 
 import simstudy
 from simstudy import cube as cubes
-from simstudy.protocols.measures import MEASURES
-from simstudy.runner.assembly import LONG_NAMES
+from simstudy.protocols.measures import FOLDS as NEEDS_FOLDS
+from simstudy.protocols.measures import MEASURES, ONE_FIT
+from simstudy.runner.assembly import RUN_VARIABLES
 from simstudy.selection.classifiers import CLASSIFIERS
 from simstudy.selection.selectors import SELECTORS
 
@@ -76,11 +77,14 @@ def pinned_scenarios():
 
 def with_variable_table(page):
     """docs/formats.md with the current variables between its two markers."""
-    rows = ["| Variable | Meaning (its `long_name`) | Per gene | Real data |", "|---|---|---|---|"]
-    for name, measure in MEASURES.items():
-        per_gene, real = "yes" * measure.per_gene, "no" if measure.needs_truth else "yes"
-        rows.append(f"| `{name}` | {measure.long_name} | {per_gene} | {real} |")
-    rows += [f"| `{name}` | {meaning} |  | yes |" for name, meaning in LONG_NAMES.items()]
+    rows = ["| Variable | Meaning | Needs |", "|---|---|---|"]
+    words = {NEEDS_FOLDS: "`nested-cv`", ONE_FIT: "`holdout`"}
+    for name, (variable, _, needs) in MEASURES.items():
+        meaning = variable.long_name.format(list="a list") + " (per gene)" * bool(variable.dims)
+        rows.append(
+            f"| `{name}` | {meaning} | {', '.join(sorted(words.get(n, n) for n in needs))} |"
+        )
+    rows += [f"| `{name}` | {about.long_name} | |" for name, about in RUN_VARIABLES.items()]
     between = r"(?s)(?<=<!-- variables -->\n).*(?=<!-- end of variables -->)"
     return re.sub(between, lambda _: "\n" + "\n".join(rows) + "\n\n", page)
 

@@ -12,7 +12,6 @@ import simstudy
 from simstudy.cube import provenance
 from simstudy.protocols.protocols import METHOD_VERSION
 from simstudy.runner import journal as journals
-from simstudy.runner.work import method
 from tests.runner.remake import FORMATS_PAGE, STORED, pinned_scenarios, with_variable_table
 
 REMAKE = "run `python -m tests.runner.remake`"
@@ -23,16 +22,16 @@ def test_results_change_only_with_the_version_of_the_method(name):
     pinned = simstudy.load(STORED / f"pinned-{name}.nc")
     made_with = provenance(pinned)
     assert made_with["method_version"] == METHOD_VERSION, f"The version was raised: {REMAKE}."
-    today = simstudy.sweep(pinned_scenarios()[name], jobs=1).drop_vars("seconds")
+    today = simstudy.sweep(pinned_scenarios()[name], jobs=1)[list(pinned)]
     today = today.reindex_like(pinned)  # a method added since then changes no result
     try:
         # The measures are ratios of counts, so another processor moves only their last bits.
         xr.testing.assert_allclose(today, pinned, rtol=0, atol=1e-12)
     except AssertionError as difference:
-        numpy = made_with["versions"]["numpy"]
-        if not numpy.startswith(f"{method()['numpy']}."):
-            pytest.skip(f"pinned with numpy {numpy}; {np.__version__} may draw other numbers")
-        pytest.fail(f"Results changed. If meant, raise METHOD_VERSION and {REMAKE}.\n{difference}")
+        pytest.fail(
+            f"Results changed (pinned with numpy {made_with['versions']['numpy']}, and this is "
+            f"{np.__version__}). If meant, raise METHOD_VERSION and {REMAKE}.\n{difference}"
+        )
 
 
 def test_a_cube_of_format_1_opens(command):

@@ -1,0 +1,88 @@
+"""What the protocols that choose gene lists share. Each says only which samples train each fit."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from simstudy.errors import InputError
+from simstudy.generators.study import Outline, Study
+from simstudy.prose import Say
+from simstudy.protocols.measures import MEASURES
+from simstudy.protocols.protocol import Protocol, Result, check_splits, weighing
+from simstudy.protocols.variables import Variable, offered
+from simstudy.seeds import Streams
+from simstudy.selection.prose import list_sentences
+from simstudy.selection.settings import SelectionSettings
+from simstudy.selection.splits import Split
+
+if TYPE_CHECKING:
+    from simstudy.selection.tuning import Selection
+
+
+@dataclass(frozen=True)
+class ListProtocol(Protocol):
+    inner_folds: int
+
+    offers: ClassVar[str]  # to the measures: FOLDS or ONE_FIT
+    list_name: ClassVar[str]  # which list a measure describes
+
+    @abstractmethod
+    def training_sets(self, study: Study, streams: Streams) -> Iterator[tuple[Split, Streams]]:
+        """Each fit's samples and random numbers."""
+
+    @classmethod
+    @cache
+    def variables(cls, offered: frozenset[str]) -> dict[str, Variable]:
+        return {
+            name: variable._replace(
+                long_name=variable.long_name.format(list=cls.list_name),
+                label=variable.label.format(list=cls.list_name),
+            )
+            for name, (variable, _, needs) in MEASURES.items()
+            if needs <= offered | {cls.offers}
+        }
+
+    def identity(self, data: Outline, method: SelectionSettings) -> dict[str, Any]:
+        own = dict(vars(self))
+        if not method.has_inner_loop:
+            del own["inner_folds"]
+        return method.identity() | own | weighing(data)
+
+    def check(self, data: Outline, method: SelectionSettings, classes: tuple[str, ...]) -> None:
+        if method.f == "auto" and not method.has_inner_loop:
+            raise InputError(
+                'f = "auto" is chosen by inner folds, and a fixed size_rule with no cost to choose '
+                "runs none. Set f to a policy."
+            )
+        ranked = method.genes_ranked(data.genes)
+        if isinstance(method.size_rule, int) and method.size_rule > ranked:
+            raise InputError(
+                f"size_rule = {method.size_rule} is more than the {ranked} genes that "
+                f"{'the data have' if ranked == data.genes else 'the prefilter leaves'}. Lower it."
+            )
+        check_splits(self, data, classes, method.has_inner_loop)
+
+    def fits(
+        self, study: Study, method: SelectionSettings, streams: Streams
+    ) -> Iterator[tuple[Split, "Selection"]]:
+        from simstudy.selection.tuning import select_genes
+
+        for split, own in self.training_sets(study, streams):
+            yield split, select_genes(study, split, method, self.inner_folds, own)
+
+    def run(self, study: Study, method: SelectionSettings, streams: Streams) -> Result:
+        return self.measured(study, list(self.fits(study, method, streams)))
+
+    def measured(self, study: Study, fits: list[tuple[Split, "Selection"]]) -> Result:
+        from simstudy.protocols.scoring import outcome_of
+
+        outcome = outcome_of(study, fits)
+        data = Outline(study.y, None, 0, study.is_true is not None, study.fresh is not None)
+        names = filter(MEASURES.__contains__, self.variables(offered(data)))
+        return Result({name: MEASURES[name].compute(outcome) for name in names}, outcome)
+
+    @classmethod
+    def describe(cls, say: Say) -> list[str]:
+        return list_sentences(say)

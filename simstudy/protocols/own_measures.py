@@ -1,0 +1,33 @@
+"""A user's own measures: `measures = ["mine.py:name"]`."""
+
+from numbers import Real
+from types import SimpleNamespace
+
+import numpy as np
+
+from simstudy.plugins import Plugin
+from simstudy.protocols.outcome import Outcome, ScoredFit
+from simstudy.protocols.variables import Variable
+
+
+def variable_of(measure: Plugin) -> Variable:
+    return Variable(f"the study's own measure, {measure.short_name}", measure.bare_name, own=True)
+
+
+def measured(measure: Plugin, outcome: Outcome) -> float:
+    """The plug-in gets copies, which it may change."""
+    from simstudy.selection.plugged import InvalidAnswer  # loads the kernels
+
+    is_true = outcome.is_true.copy() if len(outcome.is_true) else None
+    answer = measure(SimpleNamespace(is_true=is_true, fits=list(map(_copy, outcome.fits))))
+    if not isinstance(answer, Real | np.bool_):
+        raise InvalidAnswer("measure", measure.name, answer, "one number")
+    return float(answer)
+
+
+def _copy(fit: ScoredFit) -> SimpleNamespace:
+    y, _, decisions = fit.held_out if len(fit.samples) or not fit.fresh else fit.fresh
+    scores = decisions[0] if len(decisions) == 1 else decisions.T
+    return SimpleNamespace(
+        ranking=fit.ranking.copy(), selected=fit.selected.copy(), y=y.copy(), scores=scores.copy()
+    )

@@ -1,0 +1,32 @@
+"""How a variable of a result is declared, and what it may need of the data."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from simstudy.arrays import Bools, Floats, Ints
+from simstudy.cube import Label
+from simstudy.generators.study import Outline
+
+Value = float | Floats | Ints | Bools
+
+TRUTH, FRESH, TWO_CLASSES = "true genes", "fresh samples", "two classes"
+
+
+class Variable(NamedTuple):
+    long_name: str
+    label: str  # short, for an axis
+    dims: tuple[str, ...] = ()  # those that follow `replicate`
+    kind: str = "<f8"  # numpy's name for its type
+    own: bool = False  # whether a user's plug-in measures it
+
+
+def offered(data: Outline) -> frozenset[str]:
+    has = {TRUTH: data.has_truth, FRESH: data.has_fresh, TWO_CLASSES: data.y.max() == 1}
+    return frozenset(filter(has.get, has))
+
+
+def union(axes: set[Sequence[Label]]) -> Sequence[Label]:
+    """The labels of a dimension along which cells may differ."""
+    if len(axes) == 1 or all(isinstance(axis, range) for axis in axes):
+        return max(axes, key=len)
+    return tuple(sorted(set().union(*axes)))

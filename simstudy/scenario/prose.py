@@ -1,0 +1,13 @@
+"""What a study did, in the two paragraphs that its cube keeps for the report."""
+
+from simstudy.generators.prose import data_sentences
+from simstudy.prose import Say
+from simstudy.scenario.model import Scenario
+from simstudy.selection.prose import fit_sentences
+
+
+def prose(scenario: Scenario) -> dict[str, str]:
+    """Seeds and replicates are left to the report, since a merge or a selection changes them."""
+    say = Say(scenario.values_in_cells)
+    methods = [*fit_sentences(say), *scenario.protocol.describe(say)]
+    return {"data": " ".join(data_sentences(say)), "methods": " ".join(methods)}

@@ -1,0 +1,108 @@
+"""Dimensions that are no single setting: variants of a method, and a plug-in's keywords."""
+
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import simstudy
+from simstudy.analysis.rerun import scenario_toml
+from simstudy.scenario.loading import load_scenario
+
+BASE = """
+replicates = 2
+[selection]
+size_rule = 5
+c_grid = []
+[validation]
+protocol = "holdout"
+"""
+VARIANTS = """
+[sweep]
+snr = [1, 2]
+[sweep.method]
+"RFE, one a step" = { f = -1 }
+short = { f = 0.5, size_rule = 3, true_genes = 4 }
+mine = { selector = "top.py:first", "selector.count" = 7 }
+"""
+KEYWORDS = '[sweep]\nselector = ["top.py:first"]\n"selector.count" = [2, 9]\n'
+
+
+@pytest.fixture(autouse=True)
+def plugin(in_empty_folder):
+    Path("top.py").write_text(
+        "import numpy as np\n"
+        "def first(X, y, rng, count=1, n=0):\n    return np.arange(X.shape[1]) < count + n\n"
+        "def needy(X, y, rng, count):\n    return first(X, y, rng, count)\n"
+    )
+
+
+def sweep(text, *overrides):
+    Path("study.toml").write_text(BASE + text)
+    return simstudy.sweep("study.toml", "study.nc", jobs=1, overrides=overrides, progress=False)
+
+
+def test_a_variant_sets_several_settings_and_wins(command):
+    cube = sweep(VARIANTS)
+    assert cube["genes"].mean(["snr", "replicate"]).values.tolist() == [5, 3, 7]
+    assert cube["is_true"].sum("gene").mean(["snr", "replicate"]).values.tolist() == [20, 4, 20]
+    for method in cube["method"].values:
+        assert (
+            "It matches"
+            in command("replay", "study.nc", "snr=2", f"method={method}", "replicate=1").out
+        )
+    alone = sweep("[data]\nsnr = 2", "f=-1")
+    np.testing.assert_array_equal(alone["rank"], cube["rank"].sel(snr=2)[0])
+
+
+@pytest.mark.parametrize("function", ["first", "needy"])
+def test_a_keyword_is_a_numeric_dimension(command, function):
+    cube = sweep(KEYWORDS.replace("first", function))
+    assert cube["genes"].mean(["selector", "replicate"]).sel(count=9) == 9
+    assert "It matches" in command("replay", "study.nc", "count=2", "replicate=0").out
+
+
+def test_a_keyword_whose_name_is_taken_gets_its_role_before_it():
+    assert sweep(KEYWORDS.replace("count", "n"))["selector_n"].values.tolist() == [2, 9]
+
+
+@pytest.mark.parametrize(
+    ("text", "override", "genes"),
+    [
+        (VARIANTS, "method=mine", [7]),
+        (VARIANTS, "sweep.method=short,mine", [3, 7]),
+        (KEYWORDS, "count=4", [4]),
+        (KEYWORDS, "selector.count=4", [4]),
+        (KEYWORDS, "sweep.selector.count=3,6", [3, 6]),
+    ],
+)
+def test_overrides_reach_them(text, override, genes):
+    assert np.unique(sweep(text, override)["genes"]).tolist() == genes
+
+
+@pytest.mark.parametrize("text", [VARIANTS, KEYWORDS])
+def test_the_scenario_that_a_cube_writes_out_has_the_same_cells(text):
+    written = tomllib.loads(scenario_toml(sweep(text)))
+    assert load_scenario(written).cells == load_scenario("study.toml").cells
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (VARIANTS.replace("snr = [1, 2]", "f = [0.2, 0.5]"), "both f and method set f"),
+        (VARIANTS.replace("f = -1", "ff = -1"), 'level "RFE, one a step": unknown key "ff"'),
+        (VARIANTS.replace("f = -1", "f = 2"), "f = 2: not allowed"),
+        (VARIANTS.replace("f = -1", "seed = 2"), "seed cannot be swept"),
+        (VARIANTS.replace("sweep.method", "sweep.recall"), "cannot name a dimension"),
+        (VARIANTS.replace("sweep.method", 'sweep."a/b"'), "cannot name a dimension"),
+        (VARIANTS + "again = { f = -1.0 }", "are the same"),
+        ('[sweep.selectr]\na = { use = "top.py:first" }', 'Did you mean "selector"'),
+        ('[sweep]\n"selector.count" = [1, 2]', "this selector is none"),
+        (KEYWORDS.replace(".count", ".cuont"), "cuont"),
+        ("[sweep]\nselector.count = [1, 2]", '"selector.count"'),
+    ],
+)
+def test_mistakes_get_one_message(text, message):
+    with pytest.raises(simstudy.InputError, match=message):
+        sweep(text)
