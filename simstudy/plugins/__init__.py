@@ -11,6 +11,7 @@ import inspect
 import re
 import traceback
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -48,7 +49,7 @@ class Reference:
         return f"{self.module}:{self.attribute}:{self.snapshot.digest}"
 
     def get(self) -> Any:
-        module = self.snapshot.load(self.module)
+        module = self.snapshot.importer.load(self.module)
         if not hasattr(module, self.attribute):
             names = [name for name, value in vars(module).items() if callable(value)]
             hint = nearest(self.attribute, names) or " Define it there, or correct the name."
@@ -108,7 +109,15 @@ class Plugin:
 
     def __call__(self, *arguments: Any) -> Any:
         # A copy, so that a method which alters a list or a model among them alters no other call.
-        return self._function(*arguments, **copy.deepcopy(self.keywords.get()))
+        keywords = copy.deepcopy(self.keywords.get())
+        with self.importable():
+            return self._function(*arguments, **keywords)
+
+    def importable(self) -> AbstractContextManager[None]:
+        """A block in which its code can import the modules that travelled with it."""
+        if isinstance(self.target, Frozen):
+            return nullcontext()
+        return self.target.snapshot.importer.active()
 
     @cached_property
     def fingerprint(self) -> str | None:
@@ -148,7 +157,8 @@ class Plugin:
             if function is target:
                 inspect.signature(function).bind(*ARGUMENTS[self.role], **keywords)
             else:
-                models.unfitted(target, **keywords)
+                with self.importable():
+                    models.unfitted(target, **keywords)
         except (TypeError, ValueError) as error:
             reason = str(error).rstrip(".")
             cure = f"A {self.role} takes {self._signature}, and the other keys of its table."

@@ -1,20 +1,20 @@
-"""Running a snapshot of a user's modules, under a private package of its own.
+"""Importing a user's modules from copies of their source.
 
-So an edited file takes effect at the next sweep, two plug-ins can each have a `utils.py`, and a
-worker needs none of the files.
+cloudpickle cannot stand in for this: it leaves behind a module that is imported inside a function,
+and any function under `functools.cache`. The tests show both.
 """
 
-import builtins
 import importlib.abc
 import importlib.util
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec
 from types import FrameType, ModuleType
 from typing import Any
 
-_PREFIX = "_simstudy_plugin_"
+from simstudy.plugins.isolation import TURN
 
 
 @dataclass(frozen=True)
@@ -24,73 +24,77 @@ class Module:
     folders: list[str] | None  # where a package's modules are; None for a plain module
 
 
-def import_copy(name: str, modules: dict[str, Module], key: str) -> ModuleType:
-    """Import one of the modules. `key` tells their snapshot from any other."""
-    package = _PREFIX + key
-    root = importlib.util.module_from_spec(ModuleSpec(package, None, is_package=True))
-    _FINDER.snapshots[package] = modules
-    sys.modules.setdefault(package, root)
-    if _FINDER not in sys.meta_path:
-        sys.meta_path.insert(0, _FINDER)
-    return importlib.import_module(f"{package}.{name}")
+class Importer(importlib.abc.MetaPathFinder):
+    """Some modules, which Python knows by their names only inside `active`.
+
+    So an edited file takes effect at the next sweep, and two plug-ins can each have a `utils.py`.
+    """
+
+    _current: "Importer | None" = None
+
+    def __init__(self, modules: Mapping[str, Module]) -> None:
+        self._modules = {_safe(name): module for name, module in modules.items()}
+        self._aside: dict[str, ModuleType] = {}
+
+    def load(self, name: str) -> ModuleType:
+        with self.active():
+            return importlib.import_module(_safe(name) if _safe(name) in self._modules else name)
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with TURN:
+            outer = Importer._current
+            self._switch_to(self)
+            try:
+                yield
+            finally:
+                self._switch_to(outer)
+
+    @classmethod
+    def _switch_to(cls, new: "Importer | None") -> None:
+        if new is (old := cls._current):
+            return
+        if old is not None:
+            sys.meta_path.remove(old)
+            old._swap()
+        if new is not None:
+            new._swap()
+            sys.meta_path.insert(0, new)
+        cls._current = new
+
+    def _swap(self) -> None:
+        """Exchange what Python has under our names for what is set aside."""
+        known = {name: sys.modules.pop(name) for name in self._modules if name in sys.modules}
+        sys.modules.update(self._aside)
+        self._aside = known
+
+    def find_spec(self, fullname: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        if (module := self._modules.get(fullname)) is None:
+            return None
+        if module.file and not module.file.endswith(".py"):  # compiled, so it runs from its file
+            return importlib.util.spec_from_file_location(fullname, module.file)
+        spec = ModuleSpec(fullname, _Loader(module), origin=module.file)
+        spec.has_location = module.file is not None
+        spec.submodule_search_locations = module.folders
+        return spec
 
 
 def in_snapshot(frame: FrameType) -> bool:
-    """Whether a frame of a traceback is in the code of some snapshot."""
-    return str(frame.f_globals.get("__name__")).startswith(_PREFIX)
+    """Whether a frame of a traceback is in code that an Importer loaded."""
+    return isinstance(frame.f_globals.get("__loader__"), _Loader)
 
 
+def _safe(name: str) -> str:
+    """A plug-in's file may be called selectors.py, and must not hide Python's."""
+    return f"{name}_" if name in sys.stdlib_module_names else name
+
+
+@dataclass
 class _Loader(importlib.abc.SourceLoader):
-    """Runs one module of a snapshot, with its local imports turned to the same snapshot."""
-
-    def __init__(self, package: str, modules: dict[str, Module], module: Module) -> None:
-        self.package, self.modules, self.module = package, modules, module
+    module: Module
 
     def get_filename(self, fullname: str) -> str:
         return self.module.file or "<folder>"
 
     def get_data(self, path: str) -> bytes:
         return self.module.source
-
-    def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
-        super().exec_module(module)
-
-    def _import(
-        self,
-        name: str,
-        globals: Any = None,
-        locals: Any = None,
-        fromlist: Sequence[str] = (),
-        level: int = 0,
-    ) -> ModuleType:
-        top = name.partition(".")[0]
-        if level or top in sys.stdlib_module_names or top not in self.modules:
-            return builtins.__import__(name, globals, locals, fromlist, level)
-        module = builtins.__import__(f"{self.package}.{name}", globals, locals, fromlist)
-        return module if fromlist else sys.modules[f"{self.package}.{top}"]
-
-
-class _Finder(importlib.abc.MetaPathFinder):
-    def __init__(self) -> None:
-        self.snapshots: dict[str, dict[str, Module]] = {}
-
-    def find_spec(self, fullname: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        package, _, name = fullname.partition(".")
-        snapshot = self.snapshots.get(package)
-        if snapshot is None and package.startswith(_PREFIX):
-            raise ImportError(
-                "a cache on disk was made by an older version of this plug-in or of its imports. "
-                "Remove cache=True from its numba functions, or delete that cache."
-            )
-        if snapshot is None or (module := snapshot.get(name)) is None:
-            return None
-        if module.file and not module.file.endswith(".py"):  # compiled, so it runs from its file
-            return importlib.util.spec_from_file_location(fullname, module.file)
-        spec = ModuleSpec(fullname, _Loader(package, snapshot, module), origin=module.file)
-        spec.has_location = module.file is not None
-        spec.submodule_search_locations = module.folders
-        return spec
-
-
-_FINDER = _Finder()

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-# The threads of a worker share those generators, so they take turns.
-_TURN = threading.RLock()
+# The threads of a worker share those generators, and `sys.modules`, so they take turns.
+TURN = threading.RLock()
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def seeded_globals(rng: np.random.Generator) -> Iterator[None]:
     This also makes a scikit-learn model with `random_state=None` repeatable.
     """
     seed = int(rng.integers(2**32))
-    with _TURN:
+    with TURN:
         numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
         np.random.seed(seed)  # noqa: NPY002
         random.seed(seed)

@@ -82,22 +82,29 @@ class _Describer(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(file)
         self.modules: set[str] = set()
         self.fileless = False
+        self._classes: set[type] = set()
 
-    def persistent_id(self, value: Any) -> bytes | None:
-        # A pickle tells equal strings from identical ones, which is an accident of the run.
-        return value.encode(errors="surrogatepass") if type(value) is str else None
-
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, type | FunctionType):
-            self.modules.add(value.__module__ or "__main__")
-        elif isinstance(value, ModuleType):
+    def persistent_id(self, value: Any) -> Any:
+        """What stands for a value whose pickle would differ from run to run."""
+        if type(value) is str:  # a pickle tells equal strings from identical ones
+            return value.encode(errors="surrogatepass")
+        if isinstance(value, ModuleType):
             self.modules.add(value.__name__)
-        reduced = super().reducer_override(value)
-        # Special methods are passed over, since dataclasses write theirs from text.
-        if isinstance(value, FunctionType) and not value.__name__.startswith("__"):
-            by_value = isinstance(reduced, tuple)
-            self.fileless |= by_value and not Path(value.__code__.co_filename).is_file()
-        if isinstance(value, type) and isinstance(reduced, tuple):
-            # cloudpickle would add a random number to a class that it holds by value.
-            return str, (value.__qualname__, value.__bases__), *reduced[2:]
-        return reduced
+        elif isinstance(value, type | FunctionType):
+            self.modules.add(module := value.__module__ or "__main__")
+            if module == "__main__" or module in cloudpickle.list_registry_pickle_by_value():
+                return self._own_code(value)
+        return None
+
+    def _own_code(self, value: type | FunctionType) -> Any:
+        if isinstance(value, FunctionType):
+            # Special methods are passed over, since dataclasses write theirs from text.
+            if not value.__name__.startswith("__"):
+                self.fileless |= not Path(value.__code__.co_filename).is_file()
+            return None
+        # cloudpickle gives a random number to each class that it holds by value.
+        if value in self._classes:
+            return value.__qualname__
+        self._classes.add(value)
+        members = sorted(item for item in vars(value).items() if item[0] != "_abc_impl")
+        return value.__qualname__, value.__bases__, members

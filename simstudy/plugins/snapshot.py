@@ -8,13 +8,15 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from types import ModuleType
 from typing import Self
 
-from simstudy.plugins.importing import Module, import_copy
+from simstudy.plugins.importing import Importer, Module
+
+# A module runs once in each process, however often its snapshot is sent there.
+_IMPORTERS: dict[str, Importer] = {}
 
 
 @dataclass
@@ -33,7 +35,7 @@ class Snapshot:
     def of_module(cls, name: str, folder: Path) -> Self:
         """The snapshot of a module in `folder` or on Python's path."""
         snapshot = cls._settled(name, folder)
-        file = getattr(snapshot.load(name), "__file__", None)
+        file = getattr(snapshot.importer.load(name), "__file__", None)
         if file and name not in snapshot.modules:
             # An installed module can be edited too, without a change of version.
             snapshot.libraries[name] = hashlib.sha256(Path(file).read_bytes()).hexdigest()
@@ -44,7 +46,7 @@ class Snapshot:
         """Scan, run, and scan again: a module may add to sys.path to reach its helpers."""
         first, second = cls(), cls()
         first.add(name, folder, file)
-        first.load(name)
+        first.importer.load(name)
         second.add(name, folder, file)
         return second
 
@@ -89,12 +91,16 @@ class Snapshot:
         sources = sorted((name, module.source) for name, module in self.modules.items())
         return hashlib.sha256(repr((sources, sorted(self.libraries.items()))).encode()).hexdigest()
 
-    def load(self, name: str) -> ModuleType:
-        """Import a module, from the snapshot if it is there."""
-        if name.partition(".")[0] not in self.modules:
-            return importlib.import_module(name)
+    @property
+    def importer(self) -> Importer:
+        if self._key not in _IMPORTERS:
+            _IMPORTERS[self._key] = Importer(self.modules)
+        return _IMPORTERS[self._key]
+
+    @cached_property
+    def _key(self) -> str:
         # The paths count here, since a module may read a file that lies beside it.
-        return import_copy(name, self.modules, hashlib.sha256(repr(self).encode()).hexdigest()[:16])
+        return hashlib.sha256(repr(self).encode()).hexdigest()
 
 
 def is_local(module: str, file: str | None) -> bool:

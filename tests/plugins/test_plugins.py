@@ -21,6 +21,7 @@ from sklearn.preprocessing import StandardScaler
 
 from simstudy.plugins import load_plugin, snapshot
 from simstudy.plugins.isolation import seeded_globals
+from simstudy.plugins.objects import Frozen
 
 FILES = {
     "rule.py": """
@@ -308,3 +309,43 @@ def test_what_a_selector_returns_is_no_keyword_but_counts(tmp_path):
     assert plugin != load_plugin("selector", "p.py:test", tmp_path)
     with pytest.raises(ValueError, match='Give "p-values"'):
         load_plugin("selector", table | {"returns": "ranks"}, tmp_path)
+
+
+def test_pickling_by_value_would_not_do_for_a_file(folder, imported):
+    """Why plug-ins travel as source."""
+    cached = "import functools\nat = functools.cache(lambda: 5)\nchoose = lambda *_: at()"
+    write(folder, {"own.py": cached})
+    assert pickle.loads(pickle.dumps(rule(folder, "own.py:choose")))(*SIZES) == 5
+    with pytest.raises(pickle.PicklingError):
+        Frozen.of(imported(folder, "own").choose)
+
+    plugin = rule(folder)
+    by_value = Frozen.of(plugin.target.get()).pickled
+    sys.path.remove(str(folder))
+    with pytest.raises(ModuleNotFoundError, match="late"):
+        pickle.loads(by_value)(*SIZES)
+
+
+def test_each_plugin_has_its_own_helper_and_hides_no_module_of_python(tmp_path):
+    source = (
+        "import selectors\n"
+        "def choose(*_):\n    import helper\n    return helper.BASE, selectors.EVENT_READ"
+    )
+    one, two = (
+        rule(
+            write(tmp_path / n, {"selectors.py": source, "helper.py": f"BASE = {n}"}),
+            "selectors.py:choose",
+        )
+        for n in "12"
+    )
+    with one.importable():
+        assert [one(*SIZES), two(*SIZES), one(*SIZES)] == [(1, 1), (2, 1), (1, 1)]
+        assert importlib.import_module("helper").BASE == 1
+    assert "helper" not in sys.modules
+
+
+def test_a_class_counts_by_what_is_in_memory(folder, imported):
+    own = imported(write(folder, {"own.py": OWN}), "own")
+    write(folder, {"own.py": OWN.replace("+ 8", "+ 99")})
+    stale = load_plugin("classifier", own.Model())
+    assert stale != load_plugin("classifier", importlib.reload(own).Model())
