@@ -1,17 +1,24 @@
-"""How often `select` says that pure noise predicts the classes. It should be 5% at most.
+"""Whether `select`'s verdict and intervals keep their stated rates.
 
-Usage: python benchmarks/false_positives.py [DATA_SETS [REPEATS]]
+Usage: python benchmarks/false_positives.py noise|cohorts|coverage [DATA_SETS [REPEATS]]
+
+noise: how often pure noise "predicts", which should be 5% at most.
+cohorts: the same for samples of real cohorts, with their labels permuted.
+coverage: how often the 95% intervals hold the final model's figures on the rest of a cohort.
+The cohorts are read from SIMSTUDY_REFERENCE_DATA.
 """
 
-import math
+import os
 import sys
+from pathlib import Path
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 import simstudy
-from simstudy.analysis.verdict import MARGIN
 
 GENES = 100
+COHORT_GENES = 1000
 
 
 def samples(*class_sizes):
@@ -36,6 +43,7 @@ DESIGNS = {
     "10 + 10 samples": samples(10, 10),
     "20 + 10 samples": samples(20, 10),
     "20 + 20 samples": samples(20, 20),
+    "10 + 50 samples": samples(10, 50),
     "7 + 7 + 7 samples": samples(7, 7, 7),
     "10 patients, twin arrays": patients(*[2] * 10),
     "20 patients, 1 or 5 arrays": patients(*[1] * 16, *[5] * 4),
@@ -53,26 +61,102 @@ def noise(y, groups, rng):
     return profiles[groups] + tissues[groups, y] + 0.05 * rng.normal(size=(len(y), GENES))
 
 
-def passes_margin_alone(verdict):
-    b = verdict.baseline
-    return verdict.error < b - MARGIN * math.sqrt(b * (1 - b) / verdict.n)
+def noise_designs():
+    """Each gives, from a generator, the arguments of one `select`."""
+    for name, (y, groups) in DESIGNS.items():
+        yield name, lambda rng, y=y, g=groups: {"X": noise(y, g, rng), "y": y, "groups": g}
+
+    def undeclared(rng):
+        y, groups = patients(*[2] * 20)
+        return {"X": noise(y, groups, rng), "y": y}
+
+    def batches(rng):
+        y, batch = samples(20, 20)[0], np.repeat([0, 1, 0, 1], [16, 4, 4, 16])
+        X = noise(y, None, rng) + rng.normal(size=(2, GENES))[batch]
+        return {"X": X, "y": y, "batch": batch}
+
+    yield "20 patients, twin arrays, no groups given", undeclared
+    yield "20 + 20, 80% of a class in its own batch", batches
 
 
-def main(data_sets=200, repeats=10):
-    print(f"{data_sets} data sets of {GENES} noise genes for each design, {repeats} repeats")
-    print(f"{'design':42}{'verdict':>8}{'±':>6}{'margin alone':>14}")
-    for number, (name, (y, groups)) in enumerate(DESIGNS.items()):
+def cohorts():
+    """Each one's name, values (on a logarithmic scale) and classes from 0."""
+    folder = Path(os.environ["SIMSTUDY_REFERENCE_DATA"], "cohorts")
+    for file in sorted(folder.glob("*.csv.gz")):
+        name = file.name.removesuffix(".csv.gz")
+        X, y = simstudy.read_expression(file, labels=folder / f"{name}.labels.csv")
+        X = X.to_numpy()
+        if X.min() == 0:
+            X = np.log2(X / X.sum(axis=1, keepdims=True) * 1e6 + 1)
+        genes = np.random.default_rng(0).permutation(X.shape[1])[:COHORT_GENES]
+        yield name, X[:, genes], np.unique(y, return_inverse=True)[1]
+
+
+def study_of(y, size, rng):
+    """A mask of so many samples, in the cohort's class shares."""
+    drawn = np.zeros(len(y), bool)
+    for label in (0, 1):
+        members = np.flatnonzero(y == label)
+        drawn[rng.choice(members, round(size * len(members) / len(y)), replace=False)] = True
+    return drawn
+
+
+def permuted_cohorts():
+    for name, X, y in cohorts():
+
+        def permuted(rng, X=X, y=y):
+            drawn = study_of(y, 60, rng)
+            return {"X": X[drawn], "y": rng.permutation(y[drawn])}
+
+        yield f"{name}, 60 samples", permuted
+
+
+def false_positives(designs, data_sets, options):
+    print(f"{'design':44}{'predicts':>9}{'tested':>8}{'mean AUC':>10}{'interval holds 0.5':>20}")
+    for number, (name, draw) in enumerate(designs):
         rng = np.random.default_rng(number)
-        options = {"repeats": repeats, "jobs": 1, "progress": False}
-        verdicts = [
-            simstudy.select(noise(y, groups, rng), y, groups, seed=seed, **options).verdict
-            for seed in range(data_sets)
-        ]
-        rate = np.mean([verdict.shown for verdict in verdicts])
-        alone = np.mean([passes_margin_alone(verdict) for verdict in verdicts])
-        error = math.sqrt(rate * (1 - rate) / data_sets)
-        print(f"{name:42}{rate:8.1%}{error:6.1%}{alone:14.1%}", flush=True)
+        found = [simstudy.select(**draw(rng), seed=n, **options).verdict for n in range(data_sets)]
+        shown, tested, auc, holds = np.mean(
+            [(v.shown, v.p is not None, v.auc, within(0.5, v.auc_interval)) for v in found], axis=0
+        )
+        print(f"{name:44}{shown:9.1%}{tested:8.0%}{auc:10.3f}{holds:20.1%}", flush=True)
+
+
+def coverage(data_sets, options):
+    print(f"{'cohort':18}{'samples':>8}{'AUC':>8}{'balanced':>10}{'error':>8}{'predicts':>10}")
+    for name, X, y in cohorts():
+        for size in (30, 90):
+            rng, rows = np.random.default_rng(size), []
+            for seed in range(data_sets):
+                drawn = study_of(y, size, rng)
+                found = simstudy.select(X[drawn], y[drawn], seed=seed, **options)
+                verdict, rest, new = found.verdict, y[~drawn], found.model.table(X[~drawn])
+                missed = new["predicted"].to_numpy() != rest
+                balanced = np.mean(np.bincount(rest, missed) / np.bincount(rest))
+                rows.append(
+                    (
+                        within(roc_auc_score(rest, new["score"]), verdict.auc_interval),
+                        within(balanced, verdict.balanced_error_interval),
+                        within(missed.mean(), verdict.interval),
+                        verdict.shown,
+                    )
+                )
+            print(f"{name:18}{size:8}", *(f"{r:8.1%}" for r in np.mean(rows, axis=0)), flush=True)
+
+
+def within(value, interval):
+    return interval[0] <= value <= interval[1]
+
+
+def main(part="noise", data_sets=200, repeats=10):
+    options = {"repeats": int(repeats), "jobs": 1, "progress": False, "transform": "none"}
+    print(f"{data_sets} data sets for each row, {repeats} repeats")
+    if part == "coverage":
+        coverage(int(data_sets), options)
+    else:
+        designs = {"noise": noise_designs, "cohorts": permuted_cohorts}[part]()
+        false_positives(designs, int(data_sets), options)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

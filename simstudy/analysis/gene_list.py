@@ -1,7 +1,6 @@
 """The genes of a cube that `select` made: as a DataFrame, as CSV, and as a summary for people."""
 
-import math
-from dataclasses import replace
+from collections.abc import Iterator
 
 import pandas as pd
 import xarray as xr
@@ -10,11 +9,13 @@ from simstudy.analysis import design, formats
 from simstudy.analysis.escaping import spreadsheet_text
 from simstudy.analysis.formats import Block, Entry, Table, wrapped
 from simstudy.analysis.rounding import significant_decimals
-from simstudy.analysis.verdict import Verdict
+from simstudy.analysis.verdict import Verdict, verdict_of
 from simstudy.errors import InputError
 from simstudy.wording import class_text, value_text
 
 COLUMNS = ["gene", "rank", "selected", "frequency", "weight"]
+COLUMNS += ["log_fold_change", "p_value", "q_value"]  # which cubes of version 0.1.0 lack
+Q_LEVEL = 0.05
 OVERLAP = "Folds overlap, so genes that are pure noise recur too."
 MOST_PRINTED = 10
 
@@ -23,58 +24,81 @@ def gene_table(cube: xr.Dataset) -> pd.DataFrame:
     """Every gene, best first."""
     if "rank" not in cube or "gene" not in cube.dims:
         raise InputError("the cube has no gene list. Use a whole cube that `select` made.")
-    table = pd.DataFrame({name: cube[name].values for name in COLUMNS})
+    table = pd.DataFrame({name: cube[name].values for name in COLUMNS if name in cube})
     return table.sort_values("rank", ignore_index=True)
 
 
-def genes_csv(cube: xr.Dataset) -> str:
-    table = gene_table(cube)
-    table["gene"] = table["gene"].map(spreadsheet_text)
-    return table.to_csv(index=False, lineterminator="\n", float_format="%.6g")
+def csv_text(table: pd.DataFrame) -> str:
+    """With names that a spreadsheet will leave as text."""
+    safe = table.rename(columns=spreadsheet_text)
+    for name in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = [spreadsheet_text(str(text)) for text in safe[name]]
+    return safe.to_csv(index=False, lineterminator="\n", float_format="%.6g")
 
 
 def top_genes(cube: xr.Dataset, most: int) -> Table:
     """The first `most` of the selected genes."""
-    genes = gene_table(cube)
+    genes, verdict = gene_table(cube), verdict_of(cube)
     selected = genes[genes["selected"]]
-    top, classes = selected[:most], design.record(cube)["sources"][0]["class_names"]
+    top = selected[:most]
     decimals = significant_decimals(top["weight"].abs().max(), 3)  # the rest line up with it
+    forms = {
+        "rank": "d",
+        "frequency": ".0%",
+        "weight": f" z.{decimals}f",
+        "log_fold_change": " z.2f",
+        "q_value": ".2g",
+    }
+    columns = [name for name in forms if name in top]
     rows = [
         (
-            value_text(gene),
-            [
-                Entry(text, "")
-                for text in (
-                    str(rank),
-                    f"{share:.0%}",
-                    "" if math.isnan(w) else f"{w: z.{decimals}f}",
-                )
-            ],
+            value_text(row["gene"]),
+            [Entry("" if pd.isna(row[n]) else format(row[n], forms[n]), "") for n in columns],
         )
-        for gene, rank, _, share, w in top.itertuples(index=False)
+        for row in top.to_dict("records")
     ]
     key = f"Fitted on all samples, the method selected {len(selected):,} of {len(genes):,} genes."
+    if verdict and not verdict.shown:
+        key += " Noise would give such a list too."
+    if "q_value" in genes:
+        differ = genes["q_value"] <= Q_LEVEL
+        key += (
+            f" Taken one at a time, {differ[genes['selected']].sum():,} of them differ between the "
+            f"classes (q ≤ {Q_LEVEL}), and {differ[~genes['selected']].sum():,} of the others."
+        )
     if len(top) < len(selected):
         key += f" These are the first {most}."
-    notes = [f"Frequency is the share of the outer folds that selected the gene. {OVERLAP}"]
+    return Table("", key, [Block("", "gene", columns, rows)], [" ".join(_meanings(cube, top))])
+
+
+def _meanings(cube: xr.Dataset, top: pd.DataFrame) -> Iterator[str]:
+    names = [class_text(value_text(n)) for n in design.record(cube)["sources"][0]["class_names"]]
+    two = len(names) == 2
+    yield f"Frequency is the share of the outer folds that selected the gene. {OVERLAP}"
     if top["weight"].notna().any():
-        notes[0] += " Weight is the classifier's, on genes scaled to SD 1" + (
-            f"; a positive one points to {class_text(value_text(classes[1]))}."
-            if len(classes) == 2
+        yield "Weight is the classifier's, on genes scaled to SD 1" + (
+            f"; a positive one points to {names[1]}."
+            if two
             else ": the root of the sum of its squares over the pairs of classes."
         )
-    return Table("", key, [Block("", "gene", ["rank", "frequency", "weight"], rows)], notes)
+    if "log_fold_change" in top:
+        means = (
+            f"in {names[1]} less that in {names[0]}"
+            if two
+            else "in the highest class less the lowest"
+        )
+        yield f"The log fold change is the mean {means}, after the transform."
 
 
 def selection_text(cube: xr.Dataset, verdict: Verdict) -> str:
     """What `select` and `summary` print."""
-    parts = [
-        wrapped(value_text(design.record(cube)["sources"][0]["description"])),
-        "\n".join(wrapped(f"{name + ':':14}{text}") for name, text in verdict.figures().items()),
-        "\n".join(map(wrapped, [verdict.conclusion(), f"{verdict.reason()} {verdict.method()}"])),
-        wrapped(verdict.caution() or ""),
+    figures = verdict.figures()
+    width = max(map(len, figures)) + 2
+    paragraphs = [
+        *([f"Warning: {text}"] for text in verdict.warnings),
+        [value_text(design.record(cube)["sources"][0]["description"])],
+        [f"{name + ':':{width}}{text}" for name, text in figures.items()],
+        [verdict.conclusion(), f"{verdict.reason} {verdict.method()}", *verdict.notes],
     ]
-    table = top_genes(cube, MOST_PRINTED)
-    if not verdict.shown:
-        table = replace(table, key=f"{table.key} Noise would give such a list too.")
-    return "\n\n".join(filter(None, [*parts, formats.text(table)]))
+    parts = ["\n".join(map(wrapped, lines)) for lines in paragraphs]
+    return "\n\n".join([*parts, formats.text(top_genes(cube, MOST_PRINTED))])

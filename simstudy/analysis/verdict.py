@@ -3,146 +3,122 @@
 from __future__ import annotations
 
 import json
-import math
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
 
-from simstudy.wording import counted, value_text
+from simstudy.wording import class_text, counted, value_text
 
 if TYPE_CHECKING:
     import xarray as xr
 
 ATTRIBUTE = "verdict"
-LEVEL = 0.05
-FEWEST_LABELLINGS = round(1 / LEVEL)  # with fewer, no permutation test can reach the level
 
-# Standard errors below the error of guessing. MARGIN would give 5% of false positives if held-out
-# mistakes were independent. Folds share samples, so on pure noise it gives up to twice that, and a
-# permutation test must confirm it unless the error is CLEAR_MARGIN below.
-MARGIN, CLEAR_MARGIN = 1.645, 3.0
-SMALL_STUDY = 20  # below this n the permutation test alone decides
+Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """The honest error of a selection, beside that of always guessing the largest class."""
+    """How well a selection predicts samples that it has not seen. Intervals are 95% ones.
 
+    A figure is None where it is undefined, or where the version that made the cube lacked it.
+    """
+
+    shown: bool  # whether the genes have been shown to predict the classes
+    reason: str
     error: float  # the mean over the repeats of nested cross-validation
+    interval: Interval
     baseline: float  # the error of always guessing `largest_class`
     largest_class: str
     n: int
     unit: str  # what n counts: "samples" or "groups"
-    effective_n: float  # Kish's, which is below n where groups differ in size
     repeats: int
     repeats_asked: int  # more than `repeats` if the others would have been identical
-    twins: Sequence[Sequence[str]] = ()  # each sample with a near-copy outside its group, and that
-    # The permutation test, if it was needed. Too few labellings leave it without a p.
-    labellings: int = 0  # the real one, and the permuted ones that were drawn
-    permutations: int = 0  # those that were run
-    as_good: int = 0  # those of them that predicted at least as well as the real labels
+    class_errors: dict[str, float] = field(default_factory=dict)  # the share of each that is missed
+    balanced_error: float | None = None
+    balanced_error_interval: Interval | None = None
+    auc: float | None = None
+    auc_interval: Interval | None = None
+    batches: int = 0
+    warnings: tuple[str, ...] = ()  # what could explain the result, other than the genes
+    notes: tuple[str, ...] = ()
+    # The permutation test, if it was needed.
+    permutations: int = 0
+    as_good: int = 0  # those that predicted at least as well as the real labels
     p: float | None = None
 
     @property
-    def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval for the error."""
-        shrink = 1.959964**2 / self.n
-        centre = (self.error + shrink / 2) / (1 + shrink)
-        half = math.sqrt(shrink * self.error * (1 - self.error) + shrink**2 / 4) / (1 + shrink)
-        return max(0.0, centre - half), min(1.0, centre + half)
+    def sensitivity(self) -> float | None:
+        """The share of the last of two classes that is recognized."""
+        return self._recognized(1)
 
     @property
-    def needs_test(self) -> bool:
-        return self._is_promising and not self._is_clear
+    def specificity(self) -> float | None:
+        return self._recognized(0)
 
-    @property
-    def shown(self) -> bool:
-        """Whether the genes have been shown to predict the classes."""
-        return self._is_clear or (self._is_promising and self.p is not None and self.p <= LEVEL)
-
-    @property
-    def _is_promising(self) -> bool:
-        return self.error < self._bound(MARGIN if self.n >= SMALL_STUDY else 0, self.n)
-
-    @property
-    def _is_clear(self) -> bool:
-        return self.n >= SMALL_STUDY and self.error < self._bound(CLEAR_MARGIN, self.effective_n)
-
-    def _bound(self, margin: float, n: float) -> float:
-        # Rounding in a mean of repeats must not put it below a baseline that it equals.
-        return self.baseline - margin * math.sqrt(self.baseline * (1 - self.baseline) / n) - 1e-12
+    def _recognized(self, label: int) -> float | None:
+        errors = list(self.class_errors.values())
+        return 1 - errors[label] if len(errors) == 2 else None
 
     def figures(self) -> dict[str, str]:
-        """The two errors, each under its name."""
-        low, high = self.interval
-        kind = "95%" if self.n >= SMALL_STUDY else "approximate 95%"
-        return {
-            "Honest error": f"{self.error:.1%} ({kind} Wilson interval {low:.1%} to {high:.1%}, "
-            f"n = {self.n:,} {self.unit})",
-            "Guessing": f"{self.baseline:.1%} (always the largest class, "
-            f"{value_text(self.largest_class)})",
-        }
+        """Each figure under its name, beside what guessing would give."""
+        figures, classes = {}, [class_text(value_text(name)) for name in self.class_errors]
+        if self.auc is not None:
+            name = "AUC within batches" if self.batches else "AUC"
+            figures[name] = _estimate(self.auc, self.auc_interval, ".2f", "guessing gives 0.50")
+        if self.balanced_error is not None:
+            guessing = f"guessing gives {1 - 1 / len(classes):.1%}"
+            figures["Balanced error"] = _estimate(
+                self.balanced_error, self.balanced_error_interval, ".1%", guessing
+            )
+        if len(classes) == 2:
+            figures["Sensitivity"] = f"{self.sensitivity:.1%} of {classes[1]} recognized"
+            figures["Specificity"] = f"{self.specificity:.1%} of {classes[0]} recognized"
+        elif classes:
+            shares = zip(self.class_errors.values(), classes, strict=True)
+            figures["Recognized"] = ", ".join(f"{1 - miss:.1%} of {name}" for miss, name in shares)
+        largest = class_text(value_text(self.largest_class))
+        guessing = f"always guessing {largest} gives {self.baseline:.1%}"
+        return figures | {"Error": _estimate(self.error, self.interval, ".1%", guessing)}
 
     def conclusion(self) -> str:
+        within = " within batches" * bool(self.batches)
         if not self.shown:
-            return "The genes have not been shown to predict the classes."
-        many_twins = len(self.twins) >= self.n / 10
-        unless = ", but only if the samples are unrelated" if many_twins else ""
-        return f"The genes predict the classes better than guessing{unless}."
-
-    def reason(self) -> str:
-        if self._is_clear:
-            return f"The error is more than {CLEAR_MARGIN:g} standard errors below guessing."
-        if self.n >= SMALL_STUDY and not self._is_promising:
-            bound = self._bound(MARGIN, self.n)
-            if bound <= 0:
-                return f"So few {self.unit} lie outside the largest class that no error could."
-            return f"That would take an error below {bound:.1%}."
-        if not self._is_promising:
-            return "The error is no lower than guessing, so no test on permuted labels was needed."
-        why = (
-            f"With fewer than {SMALL_STUDY} {self.unit}"
-            if self.n < SMALL_STUDY
-            else "As the margin over guessing is narrow"
-        )
-        if self.p is None:
-            return (
-                f"{why}, a test on permuted labels decides, and these {self.unit} can be divided "
-                f"among the classes in only {counted(self.labellings, 'way')}: "
-                f"too few for any result to reach p ≤ {LEVEL}. That takes more {self.unit}."
-            )
-        return (
-            f"{why}, a test on permuted labels decided: {self.as_good} of {self.permutations} "
-            f"permutations did as well as the real labels (p = {self.p:.2g})."
-        )
-
-    def caution(self) -> str | None:
-        if not self.twins:
-            return None
-        return (
-            f"{len(self.twins):,} of the samples are near-identical to another, "
-            f"such as {' and '.join(map(value_text, self.twins[0]))}. If those come from one "
-            "patient or culture, the error is too low: mark them with groups, and select again."
-        )
+            return f"The genes have not been shown to predict the classes{within}."
+        unless = ", but mind the warning" * bool(self.warnings)
+        return f"The genes predict the classes better than guessing{within}{unless}."
 
     def method(self) -> str:
-        """What the error is the error of."""
+        """What the figures are the figures of."""
         if self.repeats < self.repeats_asked:
             runs = "one leave-one-out run (repeats would be identical)"
         else:
-            runs = f"the mean of {self.repeats:,} repeats" if self.repeats > 1 else "one run"
+            runs = f"{self.repeats:,} repeats" if self.repeats > 1 else "one run"
         return (
-            f"The error is from {runs} of nested cross-validation, in which each fold chose its "
-            "own genes without the samples that it was scored on."
+            f"The figures are from {runs} of nested cross-validation on {self.n:,} {self.unit}, "
+            "in which each fold chose its own genes without the samples that it was scored on."
         )
 
     def __str__(self) -> str:
-        lines = [f"{name}: {text}." for name, text in self.figures().items()]
-        return "\n".join(filter(None, [*lines, self.conclusion(), self.reason(), self.caution()]))
+        warnings = [f"Warning: {text}" for text in self.warnings]
+        figures = [f"{name}: {text}." for name, text in self.figures().items()]
+        return "\n".join([*warnings, *figures, self.conclusion(), self.reason, *self.notes])
 
     def attribute(self) -> str:
-        """The text that a cube keeps. `shown` and `interval` are for readers without simstudy."""
-        return json.dumps(asdict(self) | {"shown": self.shown, "interval": self.interval})
+        """The text that a cube keeps."""
+        shares = {"sensitivity": self.sensitivity, "specificity": self.specificity}
+        return json.dumps(asdict(self) | shares)
+
+
+def _estimate(value: float, interval: Interval | None, form: str, guessing: str) -> str:
+    assert interval is not None
+    return f"{value:{form}} (95% interval {interval[0]:{form}} to {interval[1]:{form}}; {guessing})"
+
+
+def permutation_text(as_good: int, permutations: int, p: float) -> str:
+    return (
+        f"A test on permuted labels decided: {as_good} of {counted(permutations, 'permutation')} "
+        f"did as well as the real labels (p = {p:.2g})."
+    )
 
 
 def verdict_of(cube: xr.Dataset) -> Verdict | None:
@@ -150,4 +126,27 @@ def verdict_of(cube: xr.Dataset) -> Verdict | None:
     if ATTRIBUTE not in cube.attrs:
         return None
     stored = json.loads(cube.attrs[ATTRIBUTE])
-    return Verdict(**{name: stored[name] for name in Verdict.__dataclass_fields__})
+    if "reason" not in stored:
+        stored |= _added_since_first_release(stored)
+    known = {name: stored[name] for name in Verdict.__dataclass_fields__ if name in stored}
+    return Verdict(**{k: tuple(v) if isinstance(v, list) else v for k, v in known.items()})  # type: ignore[arg-type]
+
+
+def _added_since_first_release(stored: dict[str, Any]) -> dict[str, Any]:
+    """Version 0.1.0 judged by the error alone, and only pointed twins out."""
+    reason = (
+        "An earlier version of simstudy judged this, by the error against always guessing the "
+        "largest class."
+    )
+    if stored["p"] is not None:
+        reason += " " + permutation_text(stored["as_good"], stored["permutations"], stored["p"])
+    elif stored["labellings"]:
+        reason += f" The classes could be divided in only {stored['labellings']} ways."
+    warnings = []
+    if twins := stored["twins"]:
+        warnings.append(
+            f"{len(twins):,} of the samples are near-identical to another, such as "
+            f"{' and '.join(map(value_text, twins[0]))}. If those come from one patient or "
+            "culture, the error is too low: select again."
+        )
+    return {"reason": reason, "warnings": warnings}

@@ -4,14 +4,24 @@ import argparse
 import csv
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from simstudy.cli import SOME_FAILED
 from simstudy.errors import InputError
 
+if TYPE_CHECKING:
+    from simstudy.scenario.model import Scenario
+
 log = logging.getLogger("simstudy")
 
-_SETTINGS = ("labels", "label_column", "classes", "groups")  # those with an option of their own
+# Those with an option of their own.
+_SETTINGS = (
+    *("labels", "label_column", "sample_column", "classes", "groups", "batch"),
+    *("columns", "missing"),
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("data", metavar="DATA", help="an expression table, or a named data set such as golub")
     add("--labels", metavar="FILE", help="a table with each sample's name and class")
     add("--label-column", metavar="NAME", help="the column of classes, in the labels or the data")
+    add("--sample-column", metavar="NAME", help="the labels' column that names the samples")
     add(
         "--classes",
         action="extend",
@@ -27,6 +38,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='the classes to keep; put "double quotes" around a name that holds a comma',
     )
     add("--groups", metavar="NAME", help="the column that marks related samples, such as patient")
+    add("--batch", metavar="NAME", help="the column of batches, within which to judge the genes")
+    add("--no-twins", action="store_true", help="take near-identical samples as independent")
+    add(
+        "--columns",
+        action="append",
+        metavar="PATTERN",
+        help='the columns that hold values, as in "LFQ intensity *"; may be repeated',
+    )
+    add("--missing", action="append", metavar="VALUE", help='a value that means "not measured"')
     add("--out", metavar="DIR", help="the folder for the results (default: results/NAME)")
     add("--repeats", type=int, default=10, metavar="N", help="runs of nested-cv (default: 10)")
     add(
@@ -38,15 +58,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--jobs", type=int, metavar="N", help="local workers (default: every usable core)")
     add("--fresh", action="store_true", help="reuse nothing from the journal")
+    add("--dry-run", action="store_true", help="check the input, estimate the time, and stop")
     add("--quiet", action="store_true", help="show no progress bar")
 
 
 def run(args: argparse.Namespace) -> int:
-    try:
+    with options_named():
         return _run(args)
+
+
+@contextmanager
+def options_named() -> Iterator[None]:
+    """Have refusals name options, where they name settings as a scenario or Python has them."""
+    try:
+        yield
     except InputError as error:
-        # The reader's messages name settings as a scenario file or Python has them.
-        text = str(error)
+        text = str(error).replace("set `twins` = false", "give --no-twins")
         for name in _SETTINGS:
             text = text.replace(f"`{name}`", f"--{name.replace('_', '-')}")
         for name in ("orientation", "ignore"):
@@ -54,19 +81,28 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(text) from error
 
 
-def _run(args: argparse.Namespace) -> int:
+def scenario_of(args: argparse.Namespace) -> "Scenario":
     from simstudy.signature.request import scenario_for
 
     settings = {name: vars(args)[name] for name in _SETTINGS}
-    scenario = scenario_for(args.data, args.repeats, settings, args.set)
+    settings["twins"] = False if args.no_twins else None
+    return scenario_for(args.data, args.repeats, settings, args.set)
 
+
+def _run(args: argparse.Namespace) -> int:
+    scenario = scenario_of(args)
+
+    from simstudy.runner.pool import MethodFailed
     from simstudy.runner.sweep import check_workers
     from simstudy.signature.folder import FILES, Folder
-    from simstudy.signature.select import MethodFailed, run_selection
+    from simstudy.signature.select import forecast, run_selection
     from simstudy.wording import listed
 
     check_workers(args.jobs, None)
     folder = Folder.checked(args.out or Path("results", scenario.name))
+    if args.dry_run:
+        print(forecast(scenario, folder, args.jobs, args.fresh))
+        return 0
     try:
         found = run_selection(
             scenario, folder, args.jobs, not args.quiet, args.fresh, args.command_line

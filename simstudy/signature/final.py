@@ -1,22 +1,28 @@
 """The fit on all samples, and what a cube keeps of it."""
 
+import time
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self, cast
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 
 from simstudy.arrays import Floats, Ints
-from simstudy.generators.source import RealData
+from simstudy.generators.real import RealData
 from simstudy.generators.study import Study
 from simstudy.protocols.cell import Cell
 from simstudy.protocols.nested import NestedCV
 from simstudy.protocols.protocols import seeded_for
+from simstudy.protocols.scoring import whole_ranking
 from simstudy.seeds import stream
 from simstudy.selection.linear import LinearRule
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.splits import Split
 from simstudy.selection.tuning import Selection, select_genes
+from simstudy.signature.differences import differences
+from simstudy.signature.samples import units_of
+from simstudy.signature.storing import stored_model
 
 # The figure shows the selected genes, but no fewer and no more rows than this.
 FEWEST_SHOWN, MOST_SHOWN = 15, 30
@@ -24,45 +30,61 @@ FEWEST_SHOWN, MOST_SHOWN = 15, 30
 
 @dataclass(frozen=True)
 class FinalFit:
-    study: Study
-    selection: Selection
+    """Plain data, so that no plug-in's code need run outside a worker."""
+
+    ranking: Ints  # every gene, best first
+    genes: Ints  # the selected ones
+    ordered: bool  # False if the selector gave a mask
+    weights: Floats | float  # of the selected genes; NaN unless the classifier is linear
+    model: dict[str, Any]
     may_be_random: bool  # whether the method could give another answer on the same splits
+    seconds: float
 
     @classmethod
-    def of(cls, study: Study, cell: Cell, seed: int) -> Self:
-        purposes = set()
+    def of(cls, seed: int, sources: Mapping[str, RealData], cell: Cell) -> Self:
+        (source,), purposes, start = sources.values(), set(), time.perf_counter()
+        study, whole = Study(source.values, source.y, source.groups), Split.whole(len(source.y))
+        assert isinstance(cell.protocol, NestedCV)
 
         def streams(purpose: str) -> np.random.Generator:
             purposes.add(purpose)
             return stream(seed, 0, f"all samples: {purpose}")
 
         with seeded_for(cell, streams):
-            selection = select_genes(
-                study,
-                Split.whole(len(study.y)),
-                cell.selection,
-                cast(NestedCV, cell.protocol).inner_folds,
-                streams,
-            )
-        return cls(study, selection, bool(purposes - {"inner folds"}))
+            found = select_genes(study, whole, cell.selection, cell.protocol.inner_folds, streams)
+        return cls(
+            ranking=whole_ranking(study, whole, found),
+            genes=found.genes,
+            ordered=not found.own_size,
+            weights=_weights(found),
+            model=stored_model(found, source, cell.data),
+            may_be_random=bool(purposes - {"inner folds"}),
+            seconds=time.perf_counter() - start,
+        )
 
-    def added_to(self, cube: xr.Dataset, source: RealData, folds: int) -> xr.Dataset:
-        """The cube with the gene list, and the top genes' values. `folds` is that of one repeat."""
-        genes = self.selection.genes
-        frequency = cube["selection_count"].values.sum(axis=0) / (folds * cube.sizes["replicate"])
-        scaled = Scaled.of(self.study.values, self.study.y, Split.whole(len(self.study.y)))
-        order = self._order(scaled, frequency)
+    def added_to(self, cube: xr.Dataset, source: RealData) -> xr.Dataset:
+        """The cube with the gene list, and the top genes' values."""
+        folds = int((cube["fold"].max("sample") + 1).sum())
+        frequency = cube["selection_count"].values.sum(axis=0) / folds
+        order, size = self.ranking, len(self.genes)
+        if not self.ordered:  # the folds' votes lend a mask an order
+            order = order[np.lexsort((-frequency[order], np.arange(len(order)) >= size))]
         rank = np.argsort(order) + 1
         weight = np.full(len(order), np.nan)
-        weight[genes] = self._weights()
+        weight[self.genes] = self.weights
+        change, p_values, q_values = differences(source.values, source.y, units_of(source))
 
-        top = order[: np.clip(len(genes), FEWEST_SHOWN, MOST_SHOWN)]
-        expression = np.where(np.isnan(self.study.values[top]), np.nan, scaled.training_values[top])
+        top = order[: np.clip(size, FEWEST_SHOWN, MOST_SHOWN)]
+        scaled = Scaled.of(source.values, source.y, Split.whole(len(source.y)), top)
+        expression = np.where(np.isnan(source.values[top]), np.nan, scaled.training_values)
         variables = {
             "rank": ("gene", rank, "rank in the fit on all samples, from 1"),
-            "selected": ("gene", rank <= len(genes), "whether the fit on all samples kept it"),
+            "selected": ("gene", rank <= size, "whether the fit on all samples kept it"),
             "frequency": ("gene", frequency, "share of all outer folds that selected the gene"),
             "weight": ("gene", weight, "the final classifier's weight on the scaled gene"),
+            "log_fold_change": ("gene", change, "difference of class means, after the transform"),
+            "p_value": ("gene", p_values, "of the moderated t, or F for more classes"),
+            "q_value": ("gene", q_values, "Benjamini and Hochberg's, over all genes"),
             "expression": (("top_gene", "sample"), expression, "SDs from the gene's mean"),
         }
         classes = np.array(source.class_names, dtype=object)[source.y]
@@ -76,21 +98,12 @@ class FinalFit:
             sample_class=("sample", classes, {"long_name": "class of the sample"}),
         )
 
-    def _order(self, scaled: Scaled, frequency: Floats) -> Ints:
-        """Every gene, best first. Those that the prefilter dropped come last, in its order."""
-        ranked = self.selection.ranking
-        if self.selection.own_size:  # a mask has no order, so the folds' votes lend it one
-            unselected = np.arange(len(ranked)) >= len(self.selection.genes)
-            ranked = ranked[np.lexsort((-frequency[ranked], unselected))]
-        by_f_ratio = scaled.by_f_ratio()
-        return np.concatenate([ranked, by_f_ratio[~np.isin(by_f_ratio, ranked)]])
 
-    def _weights(self) -> Floats | float:
-        """Of the selected genes; NaN unless the classifier is linear."""
-        rule = self.selection.rule
-        fitted = getattr(rule, "model", None)  # a plug-in's
-        weights = rule.weights if isinstance(rule, LinearRule) else getattr(fitted, "coef_", None)
-        rows = np.atleast_2d(np.nan if weights is None else weights)
-        if rows.shape[1] != len(self.selection.genes):
-            return np.nan
-        return np.asarray(rows[0] if len(rows) == 1 else np.linalg.norm(rows, axis=0), np.float64)
+def _weights(selection: Selection) -> Floats | float:
+    rule = selection.rule
+    fitted = getattr(rule, "model", None)  # a plug-in's
+    weights = rule.weights if isinstance(rule, LinearRule) else getattr(fitted, "coef_", None)
+    rows = np.atleast_2d(np.nan if weights is None else weights)
+    if rows.shape[1] != len(selection.genes):
+        return np.nan
+    return np.asarray(rows[0] if len(rows) == 1 else np.linalg.norm(rows, axis=0), np.float64)

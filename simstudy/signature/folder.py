@@ -25,11 +25,13 @@ from simstudy.runner.output import Output
 from simstudy.wording import listed
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray as xr
 
 log = logging.getLogger("simstudy")
 
-CUBE, GENES, FIGURE, REPORT = FILES = ("cube.nc", "genes.csv", "figure.png", "report.html")
+FILES = ("cube.nc", "genes.csv", "predictions.csv", "figure.png", "report.html")
+CUBE, GENES, PREDICTIONS, FIGURE, REPORT = FILES
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,10 @@ class Folder:
             check_writable(folder / name)
         return cls(folder, Output.checked(folder / CUBE))
 
-    def write(self, cube: xr.Dataset) -> None:
+    def write(self, cube: xr.Dataset, predictions: pd.DataFrame) -> None:
         """All the files are made before any is replaced, so that they belong together."""
         from simstudy.analysis.figures import plot, write_figure
-        from simstudy.analysis.gene_list import genes_csv
+        from simstudy.analysis.gene_list import csv_text, gene_table
         from simstudy.analysis.report import write_report
 
         # The open journal is the lock that keeps a second run out of the folder.
@@ -60,7 +62,8 @@ class Folder:
                 remove_partial(self.path / name)
             new = {name: stack.enter_context(replacing(self.path / name)) for name in FILES}
             cubes.write(cube, new[CUBE])
-            new[GENES].write_text(genes_csv(cube), encoding="utf-8")
+            new[GENES].write_text(csv_text(gene_table(cube)), encoding="utf-8")
+            new[PREDICTIONS].write_text(csv_text(predictions), encoding="utf-8")
             write_figure(plot(cube), new[FIGURE], "png")
             write_report(cube, new[REPORT], cube_path=str(self.path / CUBE))
             earlier = [self.path / name for name in FILES if (self.path / name).exists()]

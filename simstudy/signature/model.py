@@ -1,9 +1,11 @@
 """The classifier that `select` trained, for use on a second cohort."""
 
+import base64
 import logging
+import pickle
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,14 +13,13 @@ import pandas as pd
 
 from simstudy.arrays import Floats, Ints
 from simstudy.errors import InputError
-from simstudy.generators.source import RealData
 from simstudy.reading.loaded import unique_names
-from simstudy.reading.matrix import AUTO, GENES_IN_ROWS, SAMPLES_IN_ROWS, Request
-from simstudy.reading.sources import is_path, name_of, read_matrix
-from simstudy.reading.tidying import tidied
+from simstudy.reading.table import read_new_samples
 from simstudy.reading.transforms import apply_transform, choose_transform
-from simstudy.reading.words import a_few, as_text, class_key, key
-from simstudy.selection.tuning import Selection
+from simstudy.reading.words import a_few, as_text, is_path, name_of
+from simstudy.selection.classifiers import Rule
+from simstudy.selection.linear import LinearRule
+from simstudy.selection.plugged import FittedModel
 
 log = logging.getLogger("simstudy")
 
@@ -30,6 +31,8 @@ _FAR = 3.0
 class Model:
     """Predicts the class of new samples from the selected genes. It can be pickled.
 
+    It is built from plain data, which docs/own-data.md describes.
+
     Attributes
     ----------
     genes : the selected genes' names.
@@ -37,79 +40,117 @@ class Model:
     transform : "none", "log2" or "log-cpm", as applied to the training samples.
     """
 
-    def __init__(
-        self, source: RealData, selection: Selection, standardize: bool, labels: Any = None
-    ) -> None:
-        self.genes = [source.gene_names[gene] for gene in selection.genes]
-        self.classes = _as_given(source.class_names, labels)
-        self.transform, self._standardize = source.transform, standardize
-        self._all_genes = source.gene_names
-        self._selection = replace(selection, ranking=selection.genes)
-        known = pd.DataFrame(source.values[selection.genes]).median(axis=1)
-        self._medians = known.fillna(0).to_numpy()  # as a fit fills a gene that has no values
+    def __init__(self, stored: dict[str, Any], training_genes: Sequence[str]) -> None:
+        self._stored, self._training_genes = stored, tuple(training_genes)
+        self.genes: list[str] = list(stored["genes"])
+        self.classes: list[Any] = list(stored["classes"])
+        self.transform: str = stored["transform"]
+        places = {gene: place for place, gene in enumerate(self._training_genes)}
+        self._places = np.array([places[gene] for gene in self.genes], np.int64)
+        self._medians, self._means, sds = (
+            np.array(stored[name], np.float64).reshape(len(self.genes))
+            for name in ("medians", "means", "sds")
+        )
+        self._sds = np.where(sds > 0, sds, np.inf)  # a constant gene counts for nothing
+        self._rule = self._read_rule()
+
+    def _read_rule(self) -> Rule:
+        stored, classes = self._stored, len(self.classes)
+        if "pickle" in stored:
+            fitted = pickle.loads(base64.b64decode(stored["pickle"]))
+            return FittedModel(stored["plugin"], fitted, classes)
+        pairs = classes * (classes - 1) // 2
+        return LinearRule(
+            np.array(stored["weights"], np.float64).reshape(pairs, len(self.genes)),
+            np.array(stored["intercepts"], np.float64).reshape(pairs),
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._stored, self._training_genes)
 
     def __repr__(self) -> str:
         return f"<Model of {self.classes} on {len(self.genes)} genes, transform {self.transform}>"
 
-    def predict(self, X: Any, *, ignore: Sequence[str] = ()) -> pd.Series:
+    def predict(
+        self, X: Any, *, ignore: Sequence[str] = (), columns: Sequence[str] = ()
+    ) -> pd.Series:
         """Each sample's class, indexed by the samples' names.
 
         `X` is anything that `read_expression` takes, on the scale that `select` was given: the
         same transform is applied here. Genes are matched by name, and a missing value becomes the
         gene's training median. An array has no names, so it needs every gene, in the same order.
-        `ignore` names columns to leave out.
+        `ignore` and `columns` are as for `read_expression`.
         """
+        return self._classes(*self._prepared(X, ignore, columns))
+
+    def decision_function(
+        self, X: Any, *, ignore: Sequence[str] = (), columns: Sequence[str] = ()
+    ) -> pd.Series | pd.DataFrame:
+        """Each sample's score, which is positive for the last class. It is no probability.
+
+        With more than two classes there is a column for each pair, such as "b over a".
+        """
+        scores = self._scores(*self._prepared(X, ignore, columns))
+        return scores["score"] if len(self.classes) == 2 else scores
+
+    def table(
+        self, X: Any, *, ignore: Sequence[str] = (), columns: Sequence[str] = ()
+    ) -> pd.DataFrame:
+        """The predictions beside their scores."""
+        prepared = self._prepared(X, ignore, columns)
+        table = self._scores(*prepared)
+        table.insert(0, "predicted", self._classes(*prepared).to_numpy())
+        return table
+
+    def _classes(self, scaled: Floats, samples: pd.Index) -> pd.Series:
+        predicted = [self.classes[label] for label in self._rule.predict(scaled)]
+        return pd.Series(predicted, samples, name="predicted")
+
+    def _scores(self, scaled: Floats, samples: pd.Index) -> pd.DataFrame:
+        pairs = [f"{second} over {first}" for first, second in combinations(self.classes, 2)]
+        names = pairs if len(pairs) > 1 else ["score"]
+        return pd.DataFrame(self._rule.decisions(scaled).T, samples, names)
+
+    def _prepared(
+        self, X: Any, ignore: Sequence[str], columns: Sequence[str]
+    ) -> tuple[Floats, pd.Index]:
+        """The selected genes × samples, treated as in training, and the samples' names."""
         X = X.to_frame().T if isinstance(X, pd.Series) else X
-        name, table = name_of(X), self._read(X, ignore)
+        name, stored, known = name_of(X), self._stored, self._training_genes
+        table = read_new_samples(
+            X, known, ignore=ignore, columns=columns, missing=stored["missing"]
+        )
         # Counts per million and a sample's SD depend on every gene, so they need the same ones.
-        whole = self.transform == "log-cpm" or self._standardize
+        whole = self.transform == "log-cpm" or stored["standardize_samples"]
         raw = table.to_numpy(np.float64)
         if is_path(X) or hasattr(X, "columns") or hasattr(X, "var_names"):
-            columns = self._find(self._all_genes if whole else self.genes, table.columns, name)
-        elif raw.shape[1] == len(self._all_genes):
-            columns = np.arange(raw.shape[1]) if whole else self._selection.genes
+            places = self._find(known if whole else self.genes, table.columns, name)
+        elif raw.shape[1] == len(known):
+            places = np.arange(len(known)) if whole else self._places
         else:
             raise InputError(
                 f"{name} has {raw.shape[1]:,} genes and no names, and the model was trained on "
-                f"{len(self._all_genes):,}. Give them all in the same order, or give a DataFrame."
+                f"{len(known):,}. Give them all in the same order, or give a DataFrame."
             )
         try:
-            values = apply_transform(raw[:, columns], self.transform, self._standardize)
+            values = apply_transform(
+                raw[:, places], self.transform, stored["standardize_samples"], stored["floor"]
+            )
         except InputError as error:
             raise self._wrong_scale(name, str(error).partition(". ")[0]) from error
         if whole:
-            values = values[:, self._selection.genes]
+            values = values[:, self._places]
         if self.genes:
             self._check(values, raw, table.index, name)
-        filled = np.where(np.isnan(values), self._medians, values)
-        predicted = self._selection.predict(np.ascontiguousarray(filled.T))
+        scaled = (np.where(np.isnan(values), self._medians, values) - self._means) / self._sds
         own_index = isinstance(X, pd.DataFrame) and list(table.index) == [*map(as_text, X.index)]
-        index = X.index if own_index else table.index
-        return pd.Series([self.classes[label] for label in predicted], index, name="predicted")
-
-    def _read(self, X: Any, ignore: Sequence[str]) -> pd.DataFrame:
-        """Samples × genes, which the genes' names tell apart. Any labels play no part."""
-        known = set(self._all_genes)
-
-        def share_known(axis: pd.Index) -> float:
-            return sum(as_text(name) in known for name in axis) / max(len(axis), 1)
-
-        def read(orientation: str) -> pd.DataFrame:
-            request = Request(orientation, ignored=frozenset(map(key, ignore)))
-            matrix = tidied(read_matrix(X, request), name_of(X), list(ignore), request)
-            return matrix.values if matrix.usable is None else matrix.values[matrix.usable]
-
-        if isinstance(X, pd.DataFrame):
-            down, across = map(share_known, X.axes)
-            return read(GENES_IN_ROWS if down > across else SAMPLES_IN_ROWS if across else AUTO)
-        table = read(AUTO)
-        return table.T if share_known(table.index) > share_known(table.columns) else table
+        return np.ascontiguousarray(scaled.T), X.index if own_index else table.index
 
     def _find(self, wanted: Sequence[str], header: pd.Index, name: str) -> Ints:
         """The columns of these genes."""
         given = [str(gene) for gene in header]
         unique = unique_names(given)
-        if unique != self._all_genes:  # only the same order tells namesakes apart
+        if unique != self._training_genes:  # only the same order tells namesakes apart
             counts, original = Counter(given), dict(zip(unique, given, strict=True))
             if unclear := [gene for gene in self.genes if counts[original.get(gene, gene)] > 1]:
                 raise InputError(
@@ -137,7 +178,7 @@ class Model:
                 name,
                 a_few(samples[blank]),
             )
-        distance = float(np.nanmedian(np.abs(values - self._selection.means) / self._selection.sds))
+        distance = float(np.nanmedian(np.abs(values - self._means) / self._sds))
         if distance > _FAR:
             far = f"its values lie about {distance:,.0f} SDs from the training samples'"
             if (choose_transform(raw) == "none") != (self.transform == "none"):
@@ -150,10 +191,3 @@ class Model:
             f"{name} does not suit the model: {sign}. Give values on the scale that `select` was "
             f"given ({cure})."
         )
-
-
-def _as_given(class_names: Sequence[str], labels: Any) -> list[Any]:
-    """Numbers and booleans where the labels were such, so that predictions can equal them."""
-    values = labels.values() if isinstance(labels, dict) else np.ravel(np.asarray(labels, object))
-    given = {class_key(as_text(label)): label for label in values if not isinstance(label, str)}
-    return [given.get(class_key(name), name) for name in class_names]

@@ -1,45 +1,56 @@
 """A test of whether nested cross-validation does better with the real labels than permuted ones.
 
-The statistic is the number of mistakes saved over always guessing the largest class. Every
-labelling, the real one too, is scored by the same procedure with the first repeat's random numbers,
-so the test is exact.
+The statistic is the share of pairs of samples, of different classes and one batch, that their
+held-out scores put in the wrong order. Unlike the AUC it compares samples across folds, which in a
+small study is the only way to have enough pairs. Any bias from that does no harm here: every
+labelling, the real one too, is scored alike with the first repeat's random numbers, so the test is
+exact.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import cast
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.analysis.verdict import FEWEST_LABELLINGS, Verdict
-from simstudy.arrays import Ints
+from simstudy.arrays import Floats, Ints
+from simstudy.generators.real import RealData
 from simstudy.generators.study import Study
 from simstudy.protocols.cell import Cell
 from simstudy.protocols.nested import NestedCV
 from simstudy.protocols.protocols import seeded_for
 from simstudy.seeds import stream
+from simstudy.signature.scoring import losses
 
 PERMUTATIONS = 99
 ENOUGH_AS_GOOD = 5  # after so many, p cannot come to 0.05
+FEWEST_LABELLINGS = 20  # nor can it with fewer
 _DRAWS = 2000  # misses one of a hundred labellings about once in five million times
 
-# Like `map`, but free to run the calls at once.
-Mapper = Callable[[Callable[[Ints], bool], list[Ints]], Iterable[bool]]
+
+class Test(NamedTuple):
+    as_good: int
+    permutations: int
+    p: float
 
 
-def permuted_labels(y: Ints, groups: Ints | None, rng: np.random.Generator) -> list[Ints]:
+def permuted_labels(y: Ints, units: Ints, batches: Ints, rng: np.random.Generator) -> list[Ints]:
     """Up to PERMUTATIONS labellings, each of which divides the samples in another way.
 
-    A group's samples of one class, which may be copies of each other, always share a label. Groups
-    of one class trade labels with each other; a group of several trades them within itself.
+    A unit's samples of one class, which may be copies of each other, are a block and always share
+    a label. Units of one class trade labels with each other; a unit of several trades them within
+    itself. Only blocks that lie in the same batches trade.
     """
-    groups = np.arange(len(y)) if groups is None else groups
-    blocks, block_of = np.unique(np.column_stack([groups, y]), axis=0, return_inverse=True)
-    (group, label), block_of = blocks.T, block_of.ravel()
-    is_mixed = np.bincount(group)[group] > 1
+    blocks, block_of = np.unique(np.column_stack([units, y]), axis=0, return_inverse=True)
+    (unit, label), block_of = blocks.T, block_of.ravel()
+    own_unit = np.where(np.bincount(unit)[unit] > 1, unit, -1)
+    in_batch = np.zeros((len(blocks), batches.max() + 1), np.int16)
+    np.add.at(in_batch, (block_of, batches), 1)
 
-    def shuffled_within(pool: Ints) -> list[Ints]:
+    def shuffled_among(alike: np.ndarray) -> list[Ints]:
+        pool = np.unique(np.column_stack([own_unit, alike]), axis=0, return_inverse=True)[1].ravel()
         places, found = np.argsort(pool, kind="stable"), {_division(y): y}
         for _ in range(_DRAWS):
             shuffled = np.empty_like(label)
@@ -49,12 +60,10 @@ def permuted_labels(y: Ints, groups: Ints | None, rng: np.random.Generator) -> l
                 break
         return list(found.values())[1:]
 
-    # Trades between groups of one size keep the classes' sizes, and with them the odds of a guess.
+    # Trades between units of one size keep the classes' sizes, and with them the odds of a guess.
     # Other trades are allowed only where those are too few for a test.
-    others = shuffled_within(np.where(is_mixed, group, -np.bincount(block_of)))
-    if len(others) + 1 < FEWEST_LABELLINGS:
-        others = shuffled_within(np.where(is_mixed, group, -1))
-    return others
+    others = shuffled_among(np.where(own_unit[:, None] < 0, in_batch, in_batch > 0))
+    return others if len(others) + 1 >= FEWEST_LABELLINGS else shuffled_among(in_batch > 0)
 
 
 def _division(y: Ints) -> bytes:
@@ -63,36 +72,37 @@ def _division(y: Ints) -> bytes:
     return first_of_class[y].tobytes()
 
 
-def tested(
-    verdict: Verdict, study: Study, cell: Cell, seed: int, first_error: float, mapper: Mapper
-) -> Verdict:
-    """The verdict with the test's outcome. `first_error` is the first repeat's."""
-    others = permuted_labels(study.y, study.groups, stream(seed, 0, "permuted labels"))
-    verdict = replace(verdict, labellings=len(others) + 1)
-    if verdict.labellings < FEWEST_LABELLINGS:
-        return verdict
-
-    saved = _guessing_mistakes(study.y) - round(first_error * len(study.y))
-    run = as_good = 0
-    for outcome in mapper(partial(_does_as_well, study, cell, seed, saved), others):
-        run, as_good = run + 1, as_good + outcome
-        if as_good == ENOUGH_AS_GOOD:  # Besag and Clifford's sequential test
-            return replace(verdict, permutations=run, as_good=as_good, p=as_good / run)
-    return replace(verdict, permutations=run, as_good=as_good, p=(as_good + 1) / (run + 1))
+def disorder(scores: Floats, y: Ints, batches: Ints) -> float:
+    """The statistic, from pairs of classes × samples. A score of NaN is in the right order."""
+    shares = []
+    for row, labels in zip(scores, combinations(range(y.max() + 1), 2), strict=True):
+        earlier, later = (y == label for label in labels)
+        if (comparable := batches[later, None] == batches[earlier]).any():
+            shares.append(losses(row[later], row[earlier], comparable).sum() / comparable.sum())
+    return float(np.mean(shares)) if shares else 0.5
 
 
-def _does_as_well(study: Study, cell: Cell, seed: int, saved: int, y: Ints) -> bool:
-    """Stops at the first mistake too many, which for a strong result comes in a fold or two."""
-    allowed, streams = _guessing_mistakes(y) - saved, partial(stream, seed, 0)
+def does_as_well(
+    cell: Cell, seed: int, real: float, sources: Mapping[str, RealData], y: Ints
+) -> bool:
+    """Whether the labels `y` give no more disorder than `real`. It stops once they have."""
+    (source,), streams = sources.values(), partial(stream, seed, 0)
+    study = Study(source.values, y, source.groups)
+    assert isinstance(cell.protocol, NestedCV)
+    scores = np.full((y.max() * (y.max() + 1) // 2, len(y)), np.nan)
     with seeded_for(cell, streams):
-        for split, selection in cast(NestedCV, cell.protocol).fits(
-            replace(study, y=y), cell.selection, streams
-        ):
-            allowed -= int(np.count_nonzero(selection.predictions != y[split.held_out]))
-            if allowed < 0:
+        for split, selection in cell.protocol.fits(study, cell.selection, streams):
+            scores[:, split.held_out] = selection.held_out_decisions
+            if disorder(scores, y, batches_of(source)) > real + 1e-12:
                 return False
     return True
 
 
-def _guessing_mistakes(y: Ints) -> int:
-    return len(y) - int(np.bincount(y).max())
+def sequential_test(outcomes: Iterable[bool]) -> Test:
+    """Besag and Clifford's, which takes no more outcomes than it needs."""
+    run = as_good = 0
+    for outcome in outcomes:
+        run, as_good = run + 1, as_good + outcome
+        if as_good == ENOUGH_AS_GOOD:
+            return Test(as_good, run, as_good / run)
+    return Test(as_good, run, (as_good + 1) / (run + 1))

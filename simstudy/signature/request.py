@@ -1,10 +1,13 @@
 """From what the user asked of `select` to a checked scenario of one cell."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from simstudy.errors import InputError
 from simstudy.protocols.nested import NestedCV
@@ -14,7 +17,13 @@ from simstudy.scenario.model import Scenario
 from simstudy.scenario.settings import HOMES
 from simstudy.signature.defaults import DEFAULTS
 
+if TYPE_CHECKING:
+    from simstudy.generators.real import RealData
+
 REPEATS = 10
+
+# A default gives way to any of these settings of the user's, which it would leave without effect.
+_GIVES_WAY = {"size_rule": {"target_fdr"}, "classifier": {"c_grid"}}
 
 
 def scenario_for(
@@ -26,11 +35,12 @@ def scenario_for(
     if data is None:
         raise InputError("select: no data. Give a file, a named data set, a DataFrame or an array.")
     name = _name(data)
-    document: dict[str, Any] = {"title": f"Genes selected from {name}", "replicates": repeats}
-    for key, value in [*DEFAULTS.items(), *settings.items(), ("dataset", data)]:
+    given = {key: value for key, value in settings.items() if value is not None}
+    for key in settings:
         check_key(key, None, "select")
-        if value is not None:
-            (document.setdefault(HOMES[key], {}) if HOMES[key] else document)[key] = value
+    document: dict[str, Any] = {"title": f"Genes selected from {name}", "replicates": repeats}
+    for key, value in {**_defaults(given, overrides), **given, "dataset": data}.items():
+        (document.setdefault(HOMES[key], {}) if HOMES[key] else document)[key] = value
     scenario = load_scenario(document, overrides, name=name, origin="select")
 
     unsuited = {
@@ -47,6 +57,28 @@ def scenario_for(
                 "write a scenario with `dataset` for `sweep`."
             )
     return scenario
+
+
+def _defaults(given: Mapping[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
+    parts = (override.partition("=") for override in overrides)
+    own = {**given, **{key.strip().rpartition(".")[2]: text for key, _, text in parts}}
+    defaults = {"twins": True, **DEFAULTS}
+    if "auto" in str(own.get("f")).lower():  # it chooses along with the size
+        defaults.pop("size_rule", None)
+    return {k: v for k, v in defaults.items() if _GIVES_WAY.get(k, set()).isdisjoint(own)}
+
+
+def suited(scenario: Scenario, source: RealData) -> Scenario:
+    """The scenario with those defaults lowered that are too large for these data."""
+    from simstudy.signature.samples import units_by_class
+
+    (cell,), fixed = scenario.cells, dict(scenario.fixed)
+    # With more folds than this, some pair of classes might never meet in one, and have no AUC.
+    meeting = max(sorted(units_by_class(source))[1], 2)
+    fixed.setdefault("folds", min(scenario.values("folds")[0], meeting))
+    if isinstance(size := fixed.get("size_rule"), int) and size == DEFAULTS.get("size_rule"):
+        fixed["size_rule"] = min(size, cell.selection.genes_ranked(len(source.values)))
+    return replace(scenario, fixed=fixed)
 
 
 def _name(data: Any) -> str:

@@ -1,11 +1,9 @@
 """Selecting genes on one data set: a fit on all samples, and a sweep that says what it is worth."""
 
+import json
 import logging
 import os
-import traceback
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
@@ -13,52 +11,53 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 import xarray as xr
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from simstudy.analysis import verdict as verdicts
+from simstudy.analysis.formats import wrapped
 from simstudy.analysis.gene_list import gene_table, selection_text
-from simstudy.analysis.verdict import ATTRIBUTE, Verdict
-from simstudy.errors import InputError
-from simstudy.generators.source import RealData
-from simstudy.generators.study import draw_study
-from simstudy.protocols import protocols
-from simstudy.protocols.cell import Cell
-from simstudy.protocols.curves import ErrorCurves
+from simstudy.arrays import Ints
+from simstudy.generators.real import RealData
+from simstudy.generators.source import load_source, source_key
 from simstudy.protocols.nested import NestedCV
-from simstudy.runner.progress import drawing_interval
+from simstudy.runner.dry_run import dry_run
+from simstudy.runner.pool import MethodFailed, Pool, pool
 from simstudy.runner.sweep import check_workers, run_work
 from simstudy.runner.wording import failure_text
-from simstudy.runner.work import make_work
-from simstudy.runner.workers import worker_count
+from simstudy.runner.work import Work, make_work
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.model import Scenario
+from simstudy.signature import storing
+from simstudy.signature.confounders import warnings_about
 from simstudy.signature.final import FinalFit
 from simstudy.signature.folder import Folder
+from simstudy.signature.judging import judged
 from simstudy.signature.model import Model
-from simstudy.signature.permutations import tested
-from simstudy.signature.request import REPEATS, scenario_for
-from simstudy.signature.twins import find_twins
+from simstudy.signature.permutations import PERMUTATIONS, does_as_well
+from simstudy.signature.repeats import CURVES, Repeat
+from simstudy.signature.request import REPEATS, scenario_for, suited
+from simstudy.signature.samples import named_samples, prediction_table, units_of
+from simstudy.signature.scoring import Comparisons
 
 log = logging.getLogger("simstudy")
 
-_MOST_THREADS = 8  # more would only wait for Python's lock, each with a copy of the data
-
-
-class MethodFailed(RuntimeError):
-    """A fit raised an exception. The fits that did not could be a biased few, so nothing stands."""
+_WORTH_SAYING = 20  # seconds
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Found:
     """What `select` returns. Printing it gives the verdict and the top genes."""
 
-    genes: pd.DataFrame  # gene, rank, selected, frequency, weight: every gene, best first
+    genes: pd.DataFrame  # every gene, best first
+    predictions: pd.DataFrame  # every sample
     cube: xr.Dataset
     model: Model
-    verdict: Verdict
+    verdict: verdicts.Verdict
+    _named: list[str]
 
     def __repr__(self) -> str:
-        return selection_text(self.cube, self.verdict)
+        text = selection_text(self.cube, self.verdict)
+        return "\n".join([text, *[""] * bool(self._named), *map(wrapped, self._named)])
 
 
 def select(
@@ -66,6 +65,7 @@ def select(
     y: Any = None,
     groups: Any = None,
     *,
+    batch: Any = None,
     repeats: int = REPEATS,
     jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -79,19 +79,20 @@ def select(
     X : a DataFrame or array of samples × genes, AnnData, a file or a named data set; untransformed.
     y : each sample's class, or a file of them. Leave it out if `X` holds the classes.
     groups : what marks related samples, such as one patient's: values like `y`, or a column's name.
+    batch : what marks batches, given likewise. The verdict then compares samples within them.
     repeats : how many times the cross-validation is run, each time with new folds.
     jobs : how many fits to compute at once; by default, one for each usable core.
-    out : a folder for cube.nc, genes.csv, figure.png and report.html; with None, no files.
+    out : a folder for the cube, the tables, the figure and the report; with None, no files.
     progress : whether to show progress bars.
     settings : any scenario setting by its bare name, as in ``selector="f-ratio", seed=1``.
 
     Returns
     -------
-    An object with `genes` (a DataFrame, best first), `verdict` (with `error`, `interval` and
-    `shown`), `cube`, and `model`, whose `predict` classifies a second cohort.
+    An object with `verdict` (with `shown`, `auc` and `balanced_error`), the DataFrames `genes` and
+    `predictions`, `cube`, and `model`, whose `predict` classifies a second cohort.
     """
     check_workers(jobs, None)
-    given = {"labels": y, "groups": groups}
+    given = {"labels": y, "groups": groups, "batch": batch}
     scenario = scenario_for(
         X, repeats, settings | {k: v for k, v in given.items() if v is not None}
     )
@@ -106,120 +107,105 @@ def run_selection(
     fresh: bool = False,
     command: str | None = None,
 ) -> Found:
-    sources = load_sources(scenario)
-    (source,), (cell,), seed = sources.values(), scenario.cells, scenario.seed
-    assert isinstance(source, RealData)
+    work, source = _prepared(scenario)
     log.info("Read %s.", source.describe())
-    study = draw_study(cell.data, source, seed, 0)
-    sizes = np.bincount(np.arange(len(study.y)) if study.groups is None else study.groups)
-    with _fitting():
-        final, twins = FinalFit.of(study, cell, seed), find_twins(source)
-    identical = _splits_are_fixed(cell, len(sizes)) and not final.may_be_random
-    repeats = 1 if identical else scenario.replicates
-
-    work = make_work(replace(scenario, replicates=repeats), sources)
-    output = folder.output if folder else None
-    run = run_work(work, output, jobs, fresh=fresh, progress=progress, command=command, write=False)
-    if run.interrupted:
-        raise KeyboardInterrupt
-    if run.failures:
-        raise MethodFailed(failure_text(run.failures, None))
-
-    errors, counts = run.cube["error"].values, np.bincount(study.y)
-    verdict = Verdict(
-        error=float(errors.mean()),
-        baseline=float((counts.sum() - counts.max()) / counts.sum()),
-        largest_class=source.class_names[counts.argmax()],
-        n=len(sizes),
-        unit="samples" if study.groups is None else "groups",
-        effective_n=float(sizes.sum() ** 2 / (sizes**2).sum()),
-        repeats=repeats,
-        repeats_asked=scenario.replicates,
-        twins=twins,
-    )
-    cube = final.added_to(
-        run.cube, source, folds=min(cast(NestedCV, cell.protocol).folds, len(sizes))
-    )
-    with _fitting(), _threads(jobs, progress) as each:
-        if not final.selection.own_size:
-            cube = _with_error_curve(cube, cell, source, seed, final, partial(each, "curves"))
-        if verdict.needs_test:
-            verdict = tested(verdict, study, cell, seed, errors[0], partial(each, "permutations"))
-    cube.attrs[ATTRIBUTE] = verdict.attribute()
-    if folder:
-        folder.write(cube)
-    labels = getattr(cell.data.labels, "contents", None)
-    model = Model(source, final.selection, cell.data.standardize_samples, labels)
-    return Found(gene_table(cube), cube, model, verdict)
-
-
-def _splits_are_fixed(cell: Cell, n: int) -> bool:
-    """Whether every loop is leave-one-out, whose folds no repeat can draw anew."""
-    validation, selection = cast(NestedCV, cell.protocol), cell.selection
-    inner_is_fixed = not selection.has_inner_loop or validation.inner_folds >= n - 1
-    return validation.folds >= n and inner_is_fixed
-
-
-def _with_error_curve(
-    cube: xr.Dataset,
-    cell: Cell,
-    source: RealData,
-    seed: int,
-    final: FinalFit,
-    each: Callable[..., Iterator[Any]],
-) -> xr.Dataset:
-    """Add each repeat's error at every size, from `external-cv` on its own outer folds."""
-    curves = ErrorCurves(cast(NestedCV, cell.protocol).folds, ("external-cv",), 0, 0)
-    cell = Cell(
-        cell.data,
-        cell.selection.model_copy(update={"f": final.selection.f}),  # in place of "auto"
-        curves,
-    )
-    results = each(partial(protocols.evaluate, cell, source, seed), range(cube.sizes["replicate"]))
-    errors = np.concatenate([result.values["error"] for result in results])
-    meaning = {
-        "long_name": "error with the number of genes fixed, and the genes chosen in each fold"
-    }
-    sizes = (
-        "list_size",
-        list(curves.axes(source.outline(cell.data), cell.selection)["subset_size"]),
-        {"long_name": "number of genes"},
-    )
-    return cube.assign(error_by_size=(("replicate", "list_size"), errors, meaning)).assign_coords(
-        list_size=sizes
-    )
-
-
-@contextmanager
-def _fitting() -> Iterator[None]:
-    """Fits made in this process round as a worker's do, and fail in the same words."""
-    try:
-        with threadpool_limits(1):
-            yield
-    except InputError:
-        raise
-    except (Exception, SystemExit) as error:  # a plug-in may raise anything
-        raise MethodFailed(f"A fit failed:\n{traceback.format_exc().rstrip()}") from error
-
-
-@contextmanager
-def _threads(jobs: int | None, progress: bool) -> Iterator[Callable[..., Iterator[Any]]]:
-    """A `map` with a progress bar. Kernels release Python's lock, and threads start at once."""
-
-    def each(what: str, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
-        results = pool.map(function, items)
-        yield from tqdm(
-            results,
-            what,
-            len(items),
-            leave=False,
-            delay=2,
-            mininterval=drawing_interval(),
-            disable=not progress,
+    cell, seed = work.recipes[0].cell, scenario.seed
+    with pool(work.sources, jobs, plugins=bool(cell.plugins), progress=progress) as fits:
+        final = _final_fit(work, fits)
+        if _splits_are_fixed(work, source) and not final.may_be_random:
+            work = replace(work, scenario=replace(work.scenario, replicates=1))
+        run = run_work(
+            work,
+            folder.output if folder else None,
+            fresh=fresh,
+            progress=progress,
+            command=command,
+            write=False,
+            workers=fits.workers,
         )
+        if run.interrupted:
+            raise KeyboardInterrupt
+        if run.failures:
+            raise MethodFailed(failure_text(run.failures, None))
 
-    pool = ThreadPoolExecutor(min(worker_count(jobs), _MOST_THREADS))
-    try:
-        yield each
-    finally:
-        pool.shutdown(cancel_futures=True)
+        def tester(real: float, labellings: list[Ints]) -> Iterator[bool]:
+            return fits.map(partial(does_as_well, cell, seed, real), labellings, "permutations")
+
+        verdict, comparisons = judged(run.cube, source, seed, scenario.replicates, tester)
+
+    cube = _with_roc(final.added_to(run.cube, source), comparisons)
+    if cube["error_by_size"].isnull().any():
+        cube = cube.drop_vars([*CURVES, "list_size"])
+    cube.attrs[verdicts.ATTRIBUTE] = verdict.attribute()
+    cube.attrs[storing.ATTRIBUTE] = json.dumps(final.model)
+    predictions = prediction_table(cube, source)
+    if folder:
+        folder.write(cube, predictions)
+    model = Model(final.model, source.gene_names)
+    named = named_samples(source, predictions)
+    return Found(gene_table(cube), predictions, cube, model, verdict, named)
+
+
+def forecast(scenario: Scenario, folder: Folder, jobs: int | None, fresh: bool) -> str:
+    """What `run_selection` would read and cost. It writes nothing."""
+    work, source = _prepared(scenario)
+    lines = [
+        *(f"Warning: {text}" for text in warnings_about(source)),
+        source.describe(),
+        *named_samples(source),
+    ]
+    return "\n".join(
+        [
+            *map(wrapped, lines),
+            dry_run(work, folder.output, fresh, jobs),
+            f"A result is one repeat. A narrow verdict adds up to {PERMUTATIONS} on permuted labels.",
+        ]
+    )
+
+
+def _prepared(scenario: Scenario) -> tuple[Work, RealData]:
+    data = scenario.cells[0].data
+    source = load_source(data)
+    assert isinstance(source, RealData)
+    scenario = suited(scenario, source)
+    sources, (cell,) = load_sources(scenario, {source_key(data): source}), scenario.cells
+    assert isinstance(cell.protocol, NestedCV)
+    protocol = Repeat.of(cell.protocol, cell.selection, len(source.values))
+    return make_work(scenario, sources, [replace(cell, protocol=protocol)]), source
+
+
+def _final_fit(work: Work, fits: Pool) -> FinalFit:
+    """The fit on all samples, which gives an estimate long before the first repeat can."""
+    scenario, cell = work.scenario, work.recipes[0].cell
+    count = scenario.replicates * scenario.values("folds")[0]
+    in_turn = count / min(fits.workers.slots(), scenario.replicates)
+
+    def fit() -> FinalFit:
+        (final,) = fits.map(partial(FinalFit.of, scenario.seed), [cell], "fit on all samples")
+        return final
+
+    final = fit()
+    if fits.progress and final.seconds * in_turn > _WORTH_SAYING:
+        seconds = fit().seconds * in_turn  # the first may have spent its time on loading code
+        if seconds > _WORTH_SAYING:
+            log.info("The %d fits take about %s in all.", count, tqdm.format_interval(seconds))
+    return final
+
+
+def _splits_are_fixed(work: Work, source: RealData) -> bool:
+    """Whether every loop is leave-one-out, whose folds no repeat can draw anew."""
+    cell, n = work.recipes[0].cell, units_of(source).max() + 1
+    assert isinstance(cell.protocol, NestedCV)
+    inner_is_fixed = not cell.selection.has_inner_loop or cell.protocol.inner_folds >= n - 1
+    return bool(cell.protocol.folds >= n and inner_is_fixed)
+
+
+def _with_roc(cube: xr.Dataset, comparisons: Comparisons | None) -> xr.Dataset:
+    if comparisons is None:
+        return cube
+    rates, meaning = np.linspace(0, 1, 201), "sensitivity, from pairs of samples within one fold"
+    return cube.assign(
+        roc=("false_positive_rate", comparisons.roc(rates), {"long_name": meaning})
+    ).assign_coords(
+        false_positive_rate=("false_positive_rate", rates, {"long_name": "1 − specificity"})
+    )

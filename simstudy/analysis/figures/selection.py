@@ -1,4 +1,4 @@
-"""What `select` found: the error by size, and the top genes' frequencies and values."""
+"""What `select` found: the ROC curve, the error by size, and the top genes' frequencies and values."""
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from simstudy.analysis.verdict import Verdict, verdict_of
 from simstudy.errors import InputError
 from simstudy.wording import value_text
 
-HEIGHT, HEAT_WIDTH = 3.3, 3.0  # inches
+SIDE, HEIGHT, HEAT_WIDTH = 2.3, 3.3, 3.6  # inches
 SELECTED, UNSELECTED = COLOURS[0], "#c4c4c4"
 COLOUR_RANGE = 2.5  # SDs
 
@@ -30,6 +30,8 @@ def draw(canvas: Canvas, request: Request) -> None:
     canvas.title += f". {verdict.conclusion()}"
     genes = gene_table(cube)
     selected = int(genes["selected"].sum())
+    if "roc" in cube:
+        _draw_roc(canvas, cube["roc"], verdict)
     _draw_errors(canvas, cube, verdict, selected)
     top = genes.set_index("gene").reindex(cube["top_gene"].values).dropna(subset="rank")
     _draw_frequencies(canvas, top)
@@ -38,34 +40,56 @@ def draw(canvas: Canvas, request: Request) -> None:
     _draw_heat_map(canvas, cube["expression"].sel(top_gene=top.index.to_numpy()), top)
 
 
+def _draw_roc(canvas: Canvas, roc: xr.DataArray, verdict: Verdict) -> None:
+    within = " within batches" * bool(verdict.batches)
+    axes = canvas.panel((SIDE, SIDE), f"ROC curve{within}: AUC {verdict.auc:.2f}")
+    axes.plot([0, 1], [0, 1], color=GREY, linestyle="--")
+    rates = [0, *roc["false_positive_rate"].values]
+    axes.plot(rates, [0, *roc.values], color=SELECTED, drawstyle="steps-post", clip_on=False)
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="1 − specificity", ylabel="Sensitivity")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    canvas.notes.append(
+        "The ROC curve compares held-out samples within folds"
+        + ", and is the mean over pairs of classes" * (len(verdict.class_errors) > 2)
+        + "."
+    )
+
+
 def _draw_errors(canvas: Canvas, cube: xr.Dataset, verdict: Verdict, selected: int) -> None:
-    axes = canvas.panel((2.6, HEIGHT), "Error by size")
+    name, curve = "error", cube.get("error_by_size")
+    error, interval, guessing = verdict.error, verdict.interval, verdict.baseline
+    if verdict.balanced_error is not None and verdict.balanced_error_interval:
+        name, curve = "balanced error", cube.get("balanced_error_by_size")
+        error, interval = verdict.balanced_error, verdict.balanced_error_interval
+        guessing = 1 - 1 / len(verdict.class_errors)
+    axes = canvas.panel((HEAT_WIDTH if "roc" in cube else SIDE, SIDE), f"The {name} by size")
     size = max(selected, 1)
-    if "error_by_size" in cube:
+    if curve is not None:
         sizes = levels.number_axis(axes, "subset_size", design.labels(cube, "list_size"))
-        errors = cube["error_by_size"].values.reshape(-1, len(sizes)).mean(axis=0)
-        (curve,) = axes.plot(sizes, errors, color=COLOURS[2], marker="o" * (len(sizes) == 1))
-        canvas.legend[curve] = "error at a fixed size"
+        errors = curve.values.reshape(-1, len(sizes)).mean(axis=0)
+        (line,) = axes.plot(sizes, errors, color=COLOURS[2], marker="o" * (len(sizes) == 1))
+        canvas.legend[line] = "lists of each size"
         canvas.notes.append(
-            "Left: genes are chosen anew in each fold, but the curve's lowest point is picked with "
-            "hindsight. Report the honest error, which allows for choosing the size."
+            "The lowest point of the curve by size is picked with hindsight, so report the square."
         )
     else:
         axes.set_xticks([size], [str(selected)])
         axes.set_xlabel("Genes")
-        canvas.notes.append("Left: the selector chooses its own size, so there is no curve.")
-    axes.vlines(size, *verdict.interval, color=COLOURS[1], linewidth=1.2)
-    axes.plot(size, verdict.error, "s", color=COLOURS[1], markersize=5)
-    canvas.legend[Line2D([], [], marker="s", color=COLOURS[1])] = "honest error, 95% interval"
-    canvas.legend[axes.axhline(verdict.baseline, color=GREY, linestyle="--")] = "guessing"
-    axes.update_datalim([(size, verdict.baseline)])
+        canvas.notes.append("The selector chooses its own size, so there is no curve by size.")
+    axes.vlines(size, *interval, color=COLOURS[1], linewidth=1.2)
+    axes.plot(size, error, "s", color=COLOURS[1], markersize=5, clip_on=False)
+    canvas.legend[Line2D([], [], marker="s", color=COLOURS[1])] = "this method, 95% interval"
+    canvas.legend[axes.axhline(guessing, color=GREY, linestyle="--")] = "guessing"
+    axes.update_datalim([(size, guessing)])
     share_y_from_zero([axes])
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.set_ylabel("Cross-validated error")
+    axes.set_ylabel(f"Cross-validated {name}")
 
 
 def _draw_frequencies(canvas: Canvas, top: pd.DataFrame) -> None:
-    axes, rows = canvas.panel((1.2, HEIGHT), "Top genes, best first"), range(len(top))
+    axes = canvas.panel((SIDE, HEIGHT), "Top genes, best first", new_row=True)
+    rows = range(len(top))
     axes.barh(rows, top["frequency"], color=np.where(top["selected"], SELECTED, UNSELECTED))
     axes.set_yticks(rows, [levels.shortened(value_text(name), 28) for name in top.index])
     axes.tick_params(axis="y", length=0, labelsize=7)
@@ -74,7 +98,7 @@ def _draw_frequencies(canvas: Canvas, top: pd.DataFrame) -> None:
     canvas.legend[Patch(color=SELECTED)] = "selected"
     if not top["selected"].all():
         canvas.legend[Patch(color=UNSELECTED)] = "not selected"
-    canvas.notes.append(f"Middle: {OVERLAP[0].lower()}{OVERLAP[1:]}")
+    canvas.notes.append(OVERLAP)
 
 
 def _draw_heat_map(canvas: Canvas, expression: xr.DataArray, top: pd.DataFrame) -> None:
@@ -100,8 +124,8 @@ def _draw_heat_map(canvas: Canvas, expression: xr.DataArray, top: pd.DataFrame) 
     bar = canvas.figure.colorbar(mesh, cax=axes.inset_axes((1.03, 0.3, 0.03, 0.4)))
     bar.set_label("SDs from the gene's mean")
     canvas.notes.append(
-        "Right: the genes were picked for telling these samples apart, so noise would show a "
-        "pattern too." + " Missing values are grey." * bool(expression.isnull().any())
+        "The genes were picked for telling these samples apart, so noise would show a pattern in "
+        "the heat map too." + " Missing values are grey." * bool(expression.isnull().any())
     )
 
 

@@ -1,0 +1,43 @@
+"""Classify new samples with the model that select trained."""
+
+import argparse
+import logging
+import sys
+from pathlib import Path
+
+from simstudy.errors import InputError
+
+log = logging.getLogger("simstudy")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="select's folder or its cube.nc, or a pickled model")
+    add("data", metavar="DATA", help="an expression table, on the scale that select was given")
+    add("--out", metavar="FILE", help="a .csv file (default: print the table)")
+    several = {"action": "append", "default": []}
+    add("--columns", metavar="PATTERN", help="the columns that hold values", **several)
+    add("--ignore", metavar="NAME", help="a column to leave out; may be repeated", **several)
+    add("--trust", action="store_true", help="load a plug-in classifier, which can run any code")
+
+
+def run(args: argparse.Namespace) -> int:
+    from simstudy.files import replacing
+    from simstudy.analysis.gene_list import csv_text
+    from simstudy.signature.storing import load_model
+
+    out = Path(args.out).expanduser() if args.out else None
+    if out and out.suffix.lower() != ".csv":
+        raise InputError(f"{args.out} is no name for a table. End it in .csv.")
+    if out and out.resolve() == Path(args.data).expanduser().resolve():
+        raise InputError(f"{args.out} is the data. Give --out another name.")
+    model = load_model(args.model, trust=args.trust)
+    table = model.table(args.data, ignore=args.ignore, columns=args.columns)
+    text = csv_text(table.reset_index(names="sample"))
+    if out is None:
+        sys.stdout.write(text)
+        return 0
+    with replacing(out) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+    log.info("Wrote %s.", out)
+    return 0

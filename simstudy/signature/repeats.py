@@ -1,0 +1,90 @@
+"""Nested cross-validation that also keeps each sample's scores, and the error at other sizes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from simstudy.arrays import Ints
+from simstudy.cube import Label
+from simstudy.generators.study import Outline, Study
+from simstudy.protocols.nested import NestedCV
+from simstudy.protocols.protocol import Result
+from simstudy.protocols.variables import Variable
+from simstudy.seeds import Streams
+from simstudy.selection.fit import classifier_of
+from simstudy.selection.ladder import AUTO_POLICIES, ladder
+from simstudy.selection.scaled import Scaled
+from simstudy.selection.settings import SelectionSettings
+from simstudy.selection.splits import Split
+
+_AT_A_SIZE = "with the number of genes fixed, and the genes chosen in each fold"
+CURVES = {
+    "error_by_size": Variable(f"error {_AT_A_SIZE}", "Error", ("list_size",)),
+    "balanced_error_by_size": Variable(
+        f"balanced error {_AT_A_SIZE}", "Balanced error", ("list_size",)
+    ),
+}
+_BY_SAMPLE = {
+    "fold": Variable("the outer fold that held the sample out", "Fold", ("sample",), "<i2"),
+    "missed": Variable("whether it was missed when held out", "Missed", ("sample",), "|b1"),
+    "score": Variable(
+        "held-out score, positive for the pair's second class", "Score", ("class_pair", "sample")
+    ),
+}
+_LONGEST_CURVE = 128  # genes, unless the list is longer than half of that
+
+
+@dataclass(frozen=True)
+class Repeat(NestedCV):
+    sizes: tuple[int, ...]  # of the curve, ascending
+
+    @classmethod
+    def of(cls, nested: NestedCV, method: SelectionSettings, genes: int) -> Self:
+        ranked = method.genes_ranked(genes)
+        if method.needs_curves:  # inner folds walk the whole ladder, so once more costs little
+            sizes = ladder(ranked, AUTO_POLICIES[0] if method.f == "auto" else method.f).tolist()
+        else:
+            size = method.size_rule if isinstance(method.size_rule, int) else 1
+            sizes = [size, *ladder(min(ranked, max(_LONGEST_CURVE, 2 * size)), 0).tolist()]
+        return cls(**vars(nested), sizes=tuple(sorted(set(sizes))))
+
+    @classmethod
+    def variables(cls, offered: frozenset[str]) -> dict[str, Variable]:
+        return NestedCV.variables(offered) | _BY_SAMPLE | CURVES
+
+    def axes(self, data: Outline, method: SelectionSettings) -> dict[str, Sequence[Label]]:
+        classes = int(data.y.max()) + 1
+        return super().axes(data, method) | {
+            "sample": range(len(data.y)),
+            "class_pair": range(classes * (classes - 1) // 2),
+            "list_size": self.sizes,
+        }
+
+    def run(self, study: Study, method: SelectionSettings, streams: Streams) -> Result:
+        fits, y = list(self.fits(study, method, streams)), study.y
+        places = np.argsort(np.concatenate([split.held_out for split, _ in fits]))
+
+        def by_sample(parts: list[np.ndarray]) -> np.ndarray:
+            return np.concatenate(parts, axis=-1)[..., places]
+
+        missed = np.full((len(self.sizes), len(y)), np.nan)
+        if not any(found.own_size for _, found in fits):  # a mask has no order to cut
+            curves = [self._curve(study, method, split, found.ranking) for split, found in fits]
+            missed[:] = by_sample(curves) != y
+        result, class_sizes = self.measured(study, fits), np.bincount(y)
+        result.values.update(
+            fold=by_sample([np.full(len(fit[0].held_out), n) for n, fit in enumerate(fits)]),
+            missed=by_sample([found.predictions for _, found in fits]) != y,
+            score=by_sample([found.held_out_decisions for _, found in fits]),
+            error_by_size=missed.mean(axis=1),
+            balanced_error_by_size=missed @ (1 / class_sizes[y]) / len(class_sizes),
+        )
+        return result
+
+    def _curve(self, study: Study, method: SelectionSettings, split: Split, ranking: Ints) -> Ints:
+        """Predictions, sizes × held-out samples, from the ranking that the fold already has."""
+        top, descending = ranking[: self.sizes[-1]], np.array(self.sizes[::-1])
+        data = Scaled.of(study.values, study.y, split, top)
+        return classifier_of(method).curve(data, np.arange(len(top)), descending, method.cost)[::-1]
