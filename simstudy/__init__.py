@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from simstudy.selection.estimators import SVMRFE as SVMRFE
     from simstudy.selection.estimators import SVMRFECV as SVMRFECV
     from simstudy.signature.select import select as select
+    from simstudy.signature.storing import load_model as load_model
 
 __version__ = "0.1.0"
 
@@ -28,6 +29,7 @@ _HOMES = {
     "contrast": "analysis.contrasts",
     "generate": "scenario.generate",
     "load": "cube",
+    "load_model": "signature.storing",
     "plot": "analysis.figures",
     "read_expression": "reading.table",
     "select": "signature.select",

@@ -66,7 +66,7 @@ def write_report(
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-    ).get_template("report.html")
+    ).get_template("selection.html" if verdict else "report.html")
     page = template.render(
         title=design.title(cube),
         record=record,
@@ -78,6 +78,7 @@ def write_report(
         measures={
             name: cube[name].attrs.get("long_name", "") for name in measure_names(cube, measures)
         },
+        opening=_opening(cube) if verdict and "gene" in cube.dims else [],
         exhibits=_exhibits(cube, measures, versus),
         failures=_failures(cube, cube_path or f"{record['name']}.nc"),
         missed=(record["target_mcse"] or {}).get("missed", []),
@@ -90,13 +91,17 @@ def write_report(
         temporary.write_text(page, encoding="utf-8")
 
 
+def _opening(cube: xr.Dataset) -> list[Exhibit]:
+    """What follows the verdict of a cube that `select` made."""
+    return [
+        Exhibit("The selected genes", table=top_genes(cube, MOST_GENES)),
+        Exhibit("How well they predict", _image(cube)),
+    ]
+
+
 def _exhibits(cube: xr.Dataset, measures: Measures, versus: Versus | None) -> list[Exhibit]:
     if verdict_of(cube) and "gene" in cube.dims:
-        return [
-            Exhibit("Error by size, and the top genes", _image(cube)),
-            Exhibit("The selected genes", table=top_genes(cube, MOST_GENES)),
-            Exhibit("The cross-validation", table=_table(cube, measures, versus)),
-        ]
+        return [Exhibit("The cross-validation", table=_table(cube, measures, versus))]
     # The panels of a figure share their axes, which `seconds` lacks in error curves.
     drawn = None if design.is_curves(cube) else measures
     exhibits = [Exhibit("Means", _image(cube, measures=drawn), _table(cube, measures))]

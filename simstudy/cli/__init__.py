@@ -21,6 +21,7 @@ from simstudy.errors import InputError
 COMMANDS: list[str] = [
     "sweep",
     "select",
+    "predict",
     "replay",
     "init",
     "summary",

@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from simstudy.files import replacing
     from simstudy.analysis.gene_list import csv_text
+    from simstudy.files import replacing
     from simstudy.signature.storing import load_model
 
     out = Path(args.out).expanduser() if args.out else None

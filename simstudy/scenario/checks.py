@@ -42,9 +42,11 @@ def check_settings(scenario: Scenario) -> None:
     _check_idle(scenario)
 
 
-def load_sources(scenario: Scenario) -> dict[str, Source]:
+def load_sources(
+    scenario: Scenario, loaded: Mapping[str, Source] | None = None
+) -> dict[str, Source]:
     """Load each source once, by its `source_key`, and check every cell against its source."""
-    sources: dict[str, Source] = {}
+    sources = dict(loaded or {})
     known: dict[DataSettings, tuple[Source, Outline]] = {}
     variables: dict[str, Variable] = {}
     labels: dict[str, set[Sequence[Label]]] = {}

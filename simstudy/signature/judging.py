@@ -105,6 +105,6 @@ def _notes(source: RealData, missed: np.ndarray, has_auc: bool) -> Iterator[str]
             "model are not adjusted, and may owe something to them."
         )
     if not has_auc:
-        yield "No fold holds two samples to compare, so there is no AUC. Fewer folds would give one."
+        yield "No fold holds a pair to compare, so there is no AUC. Fewer folds would give one."
     if always := int(missed.all(axis=0).sum()):
         yield f"Missed in every repeat: {always:,} of {missed.shape[1]:,} samples."

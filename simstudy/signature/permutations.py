@@ -8,7 +8,6 @@ exact.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from typing import NamedTuple
@@ -22,6 +21,7 @@ from simstudy.protocols.cell import Cell
 from simstudy.protocols.nested import NestedCV
 from simstudy.protocols.protocols import seeded_for
 from simstudy.seeds import stream
+from simstudy.signature.samples import batches_of
 from simstudy.signature.scoring import losses
 
 PERMUTATIONS = 99

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from simstudy.analysis import verdict as verdicts
 from simstudy.analysis.formats import wrapped
 from simstudy.analysis.gene_list import gene_table, selection_text
 from simstudy.arrays import Ints
+from simstudy.cube import provenance
 from simstudy.generators.real import RealData
 from simstudy.generators.source import load_source, source_key
 from simstudy.protocols.nested import NestedCV
@@ -136,6 +137,7 @@ def run_selection(
     cube = _with_roc(final.added_to(run.cube, source), comparisons)
     if cube["error_by_size"].isnull().any():
         cube = cube.drop_vars([*CURVES, "list_size"])
+    cube.attrs["provenance"] = _provenance(cube, work)
     cube.attrs[verdicts.ATTRIBUTE] = verdict.attribute()
     cube.attrs[storing.ATTRIBUTE] = json.dumps(final.model)
     predictions = prediction_table(cube, source)
@@ -158,7 +160,7 @@ def forecast(scenario: Scenario, folder: Folder, jobs: int | None, fresh: bool) 
         [
             *map(wrapped, lines),
             dry_run(work, folder.output, fresh, jobs),
-            f"A result is one repeat. A narrow verdict adds up to {PERMUTATIONS} on permuted labels.",
+            f"Each result is a repeat. A narrow verdict takes up to {PERMUTATIONS} more.",
         ]
     )
 
@@ -198,6 +200,12 @@ def _splits_are_fixed(work: Work, source: RealData) -> bool:
     assert isinstance(cell.protocol, NestedCV)
     inner_is_fixed = not cell.selection.has_inner_loop or cell.protocol.inner_folds >= n - 1
     return bool(cell.protocol.folds >= n and inner_is_fixed)
+
+
+def _provenance(cube: xr.Dataset, work: Work) -> str:
+    record = provenance(cube)
+    record["cells"] += make_work(work.scenario, work.sources).keys  # what `replay` computes
+    return json.dumps(record)
 
 
 def _with_roc(cube: xr.Dataset, comparisons: Comparisons | None) -> xr.Dataset:

@@ -13,14 +13,15 @@ import numpy as np
 from simstudy import cube as cubes
 from simstudy.arrays import Floats
 from simstudy.errors import InputError
-from simstudy.generators.settings import DataSettings
 from simstudy.generators.real import RealData
+from simstudy.generators.settings import DataSettings
 from simstudy.plugins.objects import Frozen
 from simstudy.reading.words import as_text, class_key
 from simstudy.selection.linear import LinearRule, by_pairs
 from simstudy.selection.plugged import FittedModel
 from simstudy.selection.tuning import Selection
 from simstudy.signature.model import Model
+from simstudy.wording import shown
 
 ATTRIBUTE = "model"
 
@@ -138,7 +139,7 @@ class _Unpickler(pickle.Unpickler):
             return type("StandIn", (_StandIn,), {"kind": name})
         if self.trust or (module, name) in _HARMLESS:
             return super().find_class(module, name)
-        raise InputError(f"{self.file} names {ascii(f'{module}.{name}')}, {_NEEDS_TRUST}")
+        raise InputError(f"{self.file} names {shown(f'{module}.{name}')}, {_NEEDS_TRUST}")
 
 
 def _from_pickle(file: Path, trust: bool) -> tuple[dict[str, Any], Sequence[str]]:

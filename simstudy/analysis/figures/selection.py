@@ -1,4 +1,4 @@
-"""What `select` found: the ROC curve, the error by size, and the top genes' frequencies and values."""
+"""What `select` found: the ROC curve, the error by size, and the top genes."""
 
 import numpy as np
 import pandas as pd
