@@ -118,7 +118,7 @@ class Model:
         X = X.to_frame().T if isinstance(X, pd.Series) else X
         name, stored, known = name_of(X), self._stored, self._training_genes
         table = read_new_samples(
-            X, known, ignore=ignore, columns=columns, missing=stored["missing"]
+            X, known, ignore=ignore
         )
         # Counts per million and a sample's SD depend on every gene, so they need the same ones.
         whole = self.transform == "log-cpm" or stored["standardize_samples"]
