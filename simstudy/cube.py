@@ -6,7 +6,7 @@ import json
 import mmap
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -116,6 +116,16 @@ def provenance(cube: xr.Dataset) -> dict[str, Any]:
     """How the cube was made: every setting, the inputs' hashes, library versions and the date."""
     record: dict[str, Any] = json.loads(cube.attrs["provenance"])
     return record
+
+
+def seed_and_replicate(record: Mapping[str, Any], replicate: int) -> tuple[int, int]:
+    """What a label of `replicate` was drawn from. A merged cube counts on from seed to seed."""
+    *earlier, last = record.get("seeds") or [record["scenario"]]
+    for part in earlier:
+        if replicate < part["replicates"]:
+            return part["seed"], replicate
+        replicate -= part["replicates"]
+    return last["seed"], replicate
 
 
 def failures(cube: xr.Dataset) -> list[Failure]:

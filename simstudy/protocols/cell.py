@@ -30,19 +30,22 @@ class Cell:
         own = {measure.bare_name: variable_of(measure) for measure in self.measures}
         return self.protocol.variables(offered(data)) | own
 
+    def acting(self, data: Outline) -> dict[str, Any]:
+        """What can affect this cell's results, besides its source."""
+        own = {f"measure {measure.bare_name}": measure for measure in self.measures}
+        method = self.protocol.identity(data, self.selection)
+        return self.data.identity() | method | own | {"protocol": self.protocol.name}
+
     def identity(self, data: Outline) -> dict[str, Any] | None:
-        """What can affect this cell's results, besides its source, in a normal form fit for JSON.
+        """The same in one normal form, fit for JSON.
 
         None if the results can never be reused, because a plug-in has no source to compare.
         """
         if any(plugin.fingerprint is None for plugin in self.plugins):
             return None
-        values = self.data.identity() | self.protocol.identity(data, self.selection)
-        values["protocol"] = self.protocol.name
-        values |= {f"measure {measure.bare_name}": measure for measure in self.measures}
         return {
             name: {"plugin": value.fingerprint} if isinstance(value, Plugin) else plain(value)
-            for name, value in sorted(values.items())
+            for name, value in sorted(self.acting(data).items())
         }
 
     def check(self, data: Outline, source: Source) -> None:

@@ -19,6 +19,7 @@ from simstudy.runner.precision import Miss
 from simstudy.runner.results import Results
 from simstudy.runner.work import Work
 from simstudy.scenario.prose import prose
+from simstudy.scenario.settings import SOURCE_SETTINGS
 from simstudy.settings import plain
 
 RUN_VARIABLES = {
@@ -70,6 +71,7 @@ def describe_run(
 ) -> dict[str, Any]:
     """The provenance. Its paths are relative to `folder`, the cube's, so that both can move."""
     work, scenario = results.work, results.work.scenario
+    acting = (r.cell.acting(data) for r, data in zip(work.recipes, work.outlines, strict=True))
     precision = {"replicates": results.status.shape[1], "missed": list(map(asdict, misses or []))}
     return {
         "name": scenario.name,
@@ -86,6 +88,8 @@ def describe_run(
             for name, levels in scenario.levels.items()
         },
         "prose": prose(scenario),
+        "plugins": [[plain(plugin, folder), plugin.fingerprint] for plugin in scenario.plugins],
+        "effective": sorted({*SOURCE_SETTINGS, *(name for own in acting for name in own)}),
         "biased": work.recipes[0].cell.protocol.biased(),
         "class_sizes": sorted({tuple(np.bincount(data.y).tolist()) for data in work.outlines}),
         "sources": [_describe_source(source, folder) for source in work.sources.values()],
@@ -105,6 +109,7 @@ def _describe_source(source: Source, folder: Path | None) -> dict[str, Any]:
         "name": source.name,
         "description": source.describe(),
         "synthetic": source.synthetic,
+        "fingerprint": source.fingerprint,
         "transform": source.transform,
         "hashes": {portable(file): digest for file, digest in source.hashes.items()},
         "notes": list(map(portable, source.notes)),

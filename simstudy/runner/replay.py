@@ -43,22 +43,22 @@ def replay(path: Path, words: Sequence[str]) -> Replay:
         record = cubes.provenance(cube)
         where = _locate(path, cube, [*record["levels"], "replicate"], words)
         stored = cube.sel({name: at for name, at in where.items() if name in cube.dims}).load()
-    work = _work_of_one_cell(path, record, where)
+    seed, replicate = cubes.seed_and_replicate(record, int(where["replicate"]))
+    work = _work_of_one_cell(path, record, where, seed)
     (recipe,), (key,) = work.recipes, work.keys
 
     result, failure = None, None
     protocols.prepare()
     with threadpool_limits(1):  # as in a sweep: more threads could round differently
         try:
-            result = protocols.evaluate(
-                recipe.cell, work.sources[recipe.source], recipe.seed, int(where["replicate"])
-            )
+            result = protocols.evaluate(recipe.cell, work.sources[recipe.source], seed, replicate)
         except (Exception, SystemExit):
             failure = traceback.format_exc()
 
     status = int(stored["status"])
     differences = _differences(result, stored, work) if result and status == cubes.DONE else {}
-    return Replay(where, work, result, failure, status, differences, key not in record["cells"])
+    changed = key not in record["cells"] and "seeds" not in record  # a merged cube has no keys
+    return Replay(where, work, result, failure, status, differences, changed)
 
 
 def _locate(
@@ -84,7 +84,9 @@ def _locate(
     return {name: given.get(name, labels[0]) for name, labels in axes.items()}
 
 
-def _work_of_one_cell(path: Path, record: dict[str, Any], where: dict[str, cubes.Label]) -> Work:
+def _work_of_one_cell(
+    path: Path, record: dict[str, Any], where: dict[str, cubes.Label], seed: int
+) -> Work:
     # Only this cell is loaded, so the files and plug-ins of the others may be gone.
     sweep = {}
     keys = record["scenario"]["sweep"]  # a keyword's key is longer than its dimension's name
@@ -93,7 +95,12 @@ def _work_of_one_cell(path: Path, record: dict[str, Any], where: dict[str, cubes
         if not chosen:
             raise InputError(f"{path}: its {name} has been edited. Replay the original cube.")
         sweep[key] = {value_text(where[name]): chosen[0]["value"]}
-    settings = record["scenario"] | {"sweep": sweep, "replicates": 1, "target_mcse": None}
+    settings = record["scenario"] | {
+        "sweep": sweep,
+        "seed": seed,
+        "replicates": 1,
+        "target_mcse": None,
+    }
     try:
         scenario = load_scenario(settings, folder=path.resolve().parent)
         return make_work(scenario, load_sources(scenario))

@@ -15,7 +15,7 @@ from simstudy.protocols.settings import ValidationSettings, settings_of
 from simstudy.protocols.variables import FRESH, TRUTH, TWO_CLASSES, Variable, union
 from simstudy.scenario.dimensions import RESERVED
 from simstudy.scenario.model import Scenario
-from simstudy.scenario.settings import HOMES
+from simstudy.scenario.settings import HOMES, SOURCE_SETTINGS
 from simstudy.wording import listed, nearest
 
 log = logging.getLogger("simstudy")
@@ -39,7 +39,6 @@ def check_settings(scenario: Scenario) -> None:
     at_most = frozenset({FRESH, TWO_CLASSES} | ({TRUTH} if scenario.simulated else set()))
     _check_cube(scenario, scenario.protocol.variables(at_most), {"gene": genes})
     _ = scenario.cells  # building them checks each
-    _check_idle(scenario)
 
 
 def load_sources(
@@ -49,6 +48,7 @@ def load_sources(
     sources = dict(loaded or {})
     known: dict[DataSettings, tuple[Source, Outline]] = {}
     variables: dict[str, Variable] = {}
+    acting: set[str] = set()
     labels: dict[str, set[Sequence[Label]]] = {}
     for place, cell in enumerate(scenario.cells):
         if cell.data not in known and (key := source_key(cell.data)) not in sources:
@@ -62,12 +62,14 @@ def load_sources(
         except InputError as error:
             read = "" if scenario.simulated else f" The data are {source.describe()}."
             raise scenario.refusal(f"{error}{read}", scenario.where(place)) from error
+        acting.update(cell.acting(data))
         variables |= cell.variables(data)
         for dim, along in cell.protocol.axes(data, cell.selection).items():
             labels.setdefault(dim, set()).add(along)
 
     _check_cube(scenario, variables, {dim: len(union(along)) for dim, along in labels.items()})
     _check_targets(scenario, variables)
+    _check_idle(scenario, acting)
     for source in sources.values():
         drawn = [
             d for d, (of, _) in known.items() if of is source and "total_genes" not in d.foreign
@@ -100,17 +102,18 @@ def _check_own_measures(scenario: Scenario) -> None:
         taken.add(measure.bare_name)
 
 
-def _check_idle(scenario: Scenario) -> None:
-    """A setting that acts in no cell would give a dimension of copies, if it were swept."""
-    first, *others = (data.idle for data in scenario.models("data"))
-    idle = {name: why for name, why in first.items() if all(name in other for other in others)}
+def _check_idle(scenario: Scenario, acting: set[str]) -> None:
+    """Sweeping a setting that acts in no cell would give a dimension of copies."""
+    why = scenario.cells[0].data.idle
     for name, field in ValidationSettings.model_fields.items():
         if name not in ("protocol", *settings_of(scenario.protocol)):
-            idle[name] = f'under protocol = "{scenario.protocol.name}"'
+            why[name] = f'under protocol = "{scenario.protocol.name}"'
             if name not in scenario.levels and scenario.values(name) != [field.default]:
-                log.warning("%s has no effect %s.", name, idle[name])
-    for name in filter(idle.__contains__, scenario.levels):
-        raise scenario.refusal(f"{name} is swept, but has no effect {idle[name]}. Remove it.")
+                log.warning("%s has no effect %s.", name, why[name])
+    for name, levels in scenario.levels.items():
+        if name in HOMES and len(levels) > 1 and name not in {*acting, *SOURCE_SETTINGS}:
+            reason = why.get(name, "with these settings")
+            raise scenario.refusal(f"{name} is swept, but has no effect {reason}. Remove it.")
 
 
 def _check_targets(scenario: Scenario, variables: Mapping[str, Variable]) -> None:

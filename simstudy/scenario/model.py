@@ -55,6 +55,13 @@ class Scenario:
         """The same as the cells hold them: each once, and plug-ins with their swept keywords."""
         return list(dict.fromkeys(getattr(model, name) for model in self.models(HOMES[name])))
 
+    @property
+    def plugins(self) -> list[Plugin]:
+        """As the scenario names them, before any swept keyword."""
+        layers = [self.fixed, *(level.settings for each in self.levels.values() for level in each)]
+        values = [*self.measures, *(value for layer in layers for value in layer.values())]
+        return [value for value in values if isinstance(value, Plugin)]
+
     def models(self, section: str) -> list[Any]:
         """The forms that one table takes."""
         return list(self._sections[section][1].values())

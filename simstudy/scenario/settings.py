@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from simstudy import limits
-from simstudy.generators.settings import DataSettings
+from simstudy.generators.settings import READING, DataSettings
 from simstudy.plugins import ARGUMENTS, Plugin, plugin_kind
 from simstudy.protocols.settings import ValidationSettings
 from simstudy.selection.settings import SelectionSettings
@@ -82,6 +82,8 @@ HOMES = dict.fromkeys(StudySettings.model_fields, "") | {
 SWEEPABLE = [
     name for name, home in HOMES.items() if home and name not in ("protocol", "estimators")
 ]
+# These act through what is read, so no cell's identity names them.
+SOURCE_SETTINGS = ("noise", "dataset", "groups", "twins", *READING)
 
 
 def model_of(name: str) -> type[Settings]:

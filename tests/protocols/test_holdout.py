@@ -122,12 +122,13 @@ def test_real_data_give_a_learning_curve(command):
         ({"data": real_data(), "validation": HOLDOUT}, "Set samples_per_class"),
         ({"data": real_data() | {"samples_per_class": 10}}, 'set protocol = "holdout"'),
         ({"validation": HOLDOUT, "sweep": {"folds": [5, 10]}}, "folds is swept, but has no effect"),
+        ({"selection": {"classifier": "lda"}, "sweep": {"c_grid": [[], [1]]}}, "has no effect"),
         ({"sweep": {"shared_variance": [0, 1]}}, 'unless resample = "correlated"'),
     ],
 )
 def test_a_design_that_does_not_suit_its_protocol_is_refused(sections, message):
     with pytest.raises(simstudy.InputError, match=message):
-        cell_and_source(**sections)
+        sweep(**sections)
 
 
 def test_a_mask_has_no_average_precision():

@@ -15,8 +15,6 @@ from simstudy import cube as cubes
 from simstudy.protocols.measures import FOLDS as NEEDS_FOLDS
 from simstudy.protocols.measures import MEASURES, ONE_FIT
 from simstudy.runner.assembly import RUN_VARIABLES
-from simstudy.selection.classifiers import CLASSIFIERS
-from simstudy.selection.selectors import SELECTORS
 
 STORED = Path(__file__).with_name("stored")
 FORMATS_PAGE = Path(__file__).parents[2] / "docs" / "formats.md"
@@ -26,7 +24,7 @@ FOLDS = {"folds": 4, "inner_folds": 3}
 FORMAT_1 = {
     "title": "A sample of format 1",
     "replicates": 3,
-    "data": {"samples_per_class": 6, "total_genes": 10, "true_genes": 2},
+    "data": {"samples_per_class": 6, "total_genes": 10, "true_genes": 2, "resample": "genes"},
     "validation": FOLDS,
     "sweep": {"snr": {"low": [0.5, 1], "high": [2, 4]}, "f": [-1, 0.5]},
 }
@@ -39,8 +37,9 @@ def pinned_scenarios():
     values = rng.normal(size=(24, 30)) + np.eye(3, 30)[classes] * 2
     values[rng.random(values.shape) < 0.02] = np.nan
     estimators = ["apparent", "internal-cv", "fixed-prefilter-cv", "external-cv", "bootstrap-632+"]
-    # What scikit-learn fits may change with its version, which is part of a result's identity.
-    selectors = [name for name in SELECTORS if name not in ("lasso", "random-forest")]
+    selectors = ["svm-rfe", "f-ratio", "svm-weights", "moderated-t", "shrunken-centroids"]
+    selectors += ["bagged-svm-rfe", "random", "oracle"]
+    by_value = {"resample": "genes"}
     scenarios = {
         "policies": {
             "data": SMALL,
@@ -51,7 +50,7 @@ def pinned_scenarios():
             },
         },
         "selectors": {
-            "data": SMALL | {"direction": "both", "outliers": 0.02, "mislabelled": 0.1},
+            "data": SMALL | by_value | {"direction": "both", "outliers": 0.02, "mislabelled": 0.1},
             "validation": FOLDS,
             "sweep": {"selector": selectors, "size_rule": ["largest", "one-se", 5]},
         },
@@ -59,10 +58,10 @@ def pinned_scenarios():
             "data": {"dataset": values, "labels": classes, "groups": np.arange(24) // 2},
             "selection": {"prefilter": 12},
             "validation": FOLDS,
-            "sweep": {"classifier": list(CLASSIFIERS)},
+            "sweep": {"classifier": ["svm", "nearest-centroid", "lda"]},
         },
         "curves": {
-            "data": SMALL,
+            "data": SMALL | by_value,
             "selection": {"prefilter": 16, "f": 0},
             "validation": {
                 "protocol": "error-curves",

@@ -118,7 +118,11 @@ def test_the_provenance_is_enough_to_make_the_cube_again(tiny_cube):
     record = json.loads(tiny_cube.attrs["provenance"])
     assert record["versions"]["numpy"] == np.__version__
     assert record["scenario"]["selection"]["size_rule"] == "smallest"
-    assert record["levels"]["snr"][1] == {"label": "high", "value": [2, 4]}
+    assert record["levels"]["snr"][1] == {
+        "label": "high",
+        "value": [2, 4],
+        "settings": {"snr": [2, 4]},
+    }
     assert_same(simstudy.sweep(record["scenario"], jobs=1), tiny_cube)
 
 

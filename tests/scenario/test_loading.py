@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from simstudy.generators.study import Outline
 from simstudy.scenario.loading import load_scenario
 from simstudy.scenario.settings import HOMES, SWEEPABLE
 from simstudy.scenario.shipped import shipped_scenarios
@@ -22,8 +23,12 @@ def write(path, text=""):
     return path
 
 
+def identity(cell):
+    return cell.identity(Outline(np.array([0, 1]), None, 200, True, True))
+
+
 def identities(scenario):
-    return [json.dumps(cell.identity()) for cell in scenario.cells]
+    return [json.dumps(identity(cell)) for cell in scenario.cells]
 
 
 def test_tapia_is_the_default_and_has_the_papers_design():
@@ -47,9 +52,9 @@ def test_an_empty_file_is_one_cell_of_defaults(caplog):
     assert "sets nothing" in caplog.text
     assert (scenario.title, scenario.seed, scenario.replicates) == ("first try", 0, 100)
     assert (scenario.shape, scenario.where(0), len(scenario.cells)) == ((), {}, 1)
-    identity = scenario.cells[0].identity()
-    assert identity["c_grid"] == [2**power for power in range(-5, 6)]
-    assert [identity[name] for name in ("resample", "snr", "f")] == ["factor", [0.5, 1], 0.2]
+    found = identity(scenario.cells[0])
+    assert found["c_grid"] == [2**power for power in range(-5, 6)]
+    assert [found[name] for name in ("resample", "snr", "f")] == ["factor", [0.5, 1], 0.2]
 
 
 def test_a_file_from_windows_reads_like_any_other():
@@ -95,7 +100,7 @@ def test_cells_follow_the_order_of_the_sweep(names):
     for place, indices in enumerate(np.ndindex(scenario.shape)):
         expected = {name: levels[name][index] for name, index in zip(names, indices, strict=True)}
         assert list(scenario.where(place).items()) == list(expected.items())
-        assert scenario.cells[place].identity().items() >= expected.items()
+        assert identity(scenario.cells[place]).items() >= expected.items()
 
 
 @pytest.mark.parametrize("name", sorted(set(SWEEPABLE) - {"dataset", "groups", "twins", "batch"}))
@@ -119,11 +124,29 @@ def test_identity_ignores_spelling_order_and_names():
 
 def test_identity_tells_every_change_apart():
     changes = """resample=arrays samples_per_class=[10,11] total_genes=201 true_genes=0 snr=1
-        direction=both shared_variance=0.1 outliers=0.1 mislabelled=0.1 transform=none f=0 C=2
-        standardize_samples=true selector=f-ratio c_grid=[] size_rule=largest prefilter=9 folds=3
-        protocol=error-curves inner_folds=3 estimators=test bootstraps=9 seed=1"""
+        direction=both outliers=0.1 mislabelled=0.1 f=0 C=2 selector=f-ratio c_grid=[] folds=3
+        size_rule=largest prefilter=9 protocol=error-curves protocol=holdout inner_folds=3 seed=1"""
     found = {identities(load_scenario({}, [change]))[0] for change in changes.split()}
     assert len(found) == len(changes.split())
+
+
+@pytest.mark.parametrize(
+    ("change", "idle_with", "acts_with"),
+    [
+        ("bootstraps=31", "", "protocol=error-curves estimators=bootstrap-632+"),
+        ("estimators=test", "", "protocol=error-curves"),
+        ("folds=3", "protocol=holdout", "protocol=error-curves"),
+        ("inner_folds=3", "size_rule=5 c_grid=[]", "size_rule=5"),
+        ("size_rule=5", "protocol=error-curves", "protocol=holdout"),
+        ("shared_variance=0.1", "", "resample=correlated"),
+    ],
+)
+def test_identity_holds_a_setting_only_where_it_acts(change, idle_with, acts_with):
+    def alters(others):
+        one, other = (load_scenario({}, others.split() + extra) for extra in ([], [change]))
+        return identities(one) != identities(other)
+
+    assert alters(acts_with) and not alters(idle_with)
 
 
 def test_editing_a_plugin_changes_its_cells_only():
@@ -137,7 +160,7 @@ def test_editing_a_plugin_changes_its_cells_only():
 
 def test_a_cell_with_a_function_that_has_no_file_has_no_identity():
     rule = eval("lambda sizes, errors, f: 1")
-    assert load_scenario({"selection": {"size_rule": rule}}).cells[0].identity() is None
+    assert identity(load_scenario({"selection": {"size_rule": rule}}).cells[0]) is None
 
 
 def test_paths_start_at_the_file_or_for_set_at_the_current_folder(tmp_path):

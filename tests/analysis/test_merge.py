@@ -1,0 +1,120 @@
+"""Merged cubes against the sweep that would have made the whole."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import simstudy
+from simstudy.cube import DONE, NOT_RUN, failures
+from tests.runner.remake import STORED
+
+STUDY = {
+    "replicates": 3,
+    "data": {"total_genes": 30, "true_genes": 5},
+    "selection": {"size_rule": 5, "c_grid": []},
+    "validation": {"protocol": "holdout"},
+    "sweep": {"snr": [1, 2], "f": [-1, 0.5]},
+}
+
+
+def sweep(*overrides, out=None, **changes):
+    return simstudy.sweep(STUDY | changes, out, jobs=1, overrides=overrides, progress=False)
+
+
+def assert_same_results(merged, whole):
+    xr.testing.assert_equal(merged.drop_vars(["seconds", "seed"]), whole.drop_vars("seconds"))
+
+
+@pytest.mark.parametrize(
+    ("common", "dim", "parts"),
+    [
+        ([], "f", ["-1", "0.5"]),
+        ([], "f", ["sqrt", "0.5"]),
+        ([], "total_genes", ["20", "40"]),
+        (["protocol=error-curves", "f=0.3"], "total_genes", ["20", "40"]),
+        (["protocol=nested-cv", "f=0.3"], "samples_per_class", ["[[4,4,4]]", "[[5,5]]"]),
+    ],
+)
+def test_levels_run_apart_give_the_whole(common, dim, parts):
+    merged = simstudy.merge([sweep(*common, f"sweep.{dim}={part}") for part in parts])
+    whole = sweep(*common, f"sweep.{dim}={','.join(parts).replace(']],[[', '],[')}")
+    assert_same_results(merged, whole)
+
+
+def test_a_result_that_two_hold_counts_once_whatever_its_level_is_called():
+    renamed = sweep("sweep.snr={ weak = 1, strong = 2 }", "bootstraps=31", replicates=5)
+    assert_same_results(simstudy.merge([renamed, sweep(), renamed.sel(f=0.5)]), renamed)
+
+
+def test_seeds_stack_and_gaps_are_not_run(command):
+    sweep(out="a.nc")
+    second = sweep("sweep.snr=2,3", out="b.nc", seed=7, replicates=2)
+    assert command("merge", "a.nc", "b.nc", "--out", "all.nc").status == 0
+    merged = simstudy.load("all.nc")
+    assert merged["seed"].values.tolist() == [0, 0, 0, 7, 7]
+    assert merged["status"].sel(snr=3, f=-1).values.tolist() == [NOT_RUN] * 3 + [DONE] * 2
+    assert merged["recall"].sel(snr=1)[:, 3:].isnull().all()
+    np.testing.assert_array_equal(merged["rank"][1:, :, 3:], second["rank"])
+    assert simstudy.summarize(merged, "recall")["n"].tolist() == [3, 3, 5, 5, 2, 2]
+    assert command("replay", "all.nc", "snr=3", "f=0.5", "replicate=4").out.endswith("result.\n")
+    assert command("report", "all.nc").status == 0
+
+    again = simstudy.merge([merged.sel(replicate=[4]), "b.nc", "a.nc"])
+    assert again["seed"].values.tolist() == [7, 7, 0, 0, 0]
+    assert (again["status"] == DONE).sum() == (merged["status"] == DONE).sum()
+
+
+def test_a_cube_of_format_1_merges_with_itself():
+    released = simstudy.load(shutil.copy(STORED / "format-1.nc", "."))
+    assert_same_results(simstudy.merge(["format-1.nc", released]), released)
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("true_genes=6", r"true_genes \(5 against 6\)"),
+        ("overlap=0.1", "overlap"),
+        ("protocol=nested-cv", "protocol"),
+        ("snr=1", "what is swept"),
+        ("sweep.snr={ 1 = 3 }", 'what snr = "1" means'),
+    ],
+)
+def test_any_other_difference_is_refused_by_name(override, message):
+    with pytest.raises(simstudy.InputError, match=message):
+        simstudy.merge([sweep(), sweep(override, seed=1)])
+
+
+def test_changed_code_and_changed_tables_are_refused():
+    def with_plugin(sign, seed):
+        Path("mine.py").write_text(f"def rank(X, y, rng):\n    return ({sign}X[0]).argsort()\n")
+        return sweep("selector=mine.py:rank", "f=0.5", seed=seed)
+
+    with pytest.raises(simstudy.InputError, match=r"selector \(its code\)"):
+        simstudy.merge([with_plugin("+", 1), with_plugin("-", 2)])
+
+    def with_bank(seed):
+        noise = np.random.default_rng(seed).normal(size=(10, 40))
+        return sweep(data=STUDY["data"] | {"noise": noise}, seed=seed)
+
+    with pytest.raises(simstudy.InputError, match="the contents of"):
+        simstudy.merge([with_bank(1), with_bank(2)])
+
+
+def test_two_values_of_one_result_are_refused():
+    edited = sweep()
+    edited["recall"][0, 0, 0] += 0.2
+    with pytest.raises(simstudy.InputError, match="with another recall"):
+        simstudy.merge([sweep(), edited])
+
+
+def test_failures_keep_their_places():
+    Path("mine.py").write_text("def rank(X, y, rng):\n    raise KeyError\n")
+    with pytest.warns(RuntimeWarning):
+        failed = sweep("f=0.5", "snr=1", "sweep.selector=mine.py:rank", seed=1, replicates=1)
+    merged = simstudy.merge([sweep("f=0.5", "snr=1", "sweep.selector=f-ratio"), failed])
+    assert [failure.where for failure in failures(merged)] == [
+        {"selector": "mine.py:rank", "replicate": 3}
+    ]
