@@ -3,15 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from simstudy.generators.noise import NOISE_MODELS
 from simstudy.generators.steps import OUTLIER_SDS
 from simstudy.prose import Say
 from simstudy.wording import value_text
-
-_RESAMPLING = {
-    "genes": "drawing each value on its own from that gene's values in the bank",
-    "arrays": "drawing a whole array of the bank, with replacement",
-    "correlated": "mixing the bank's arrays at random and adding noise drawn gene by gene",
-}
 
 
 def data_sentences(say: Say) -> list[str]:
@@ -36,7 +31,7 @@ def _simulated(say: Say) -> list[str]:
     sentences = [
         f"Each simulated data set had {say('samples_per_class', _class_sizes)} samples and "
         f"{say('total_genes')} genes, taken from the noise bank {say('noise', _table)}.",
-        f"A sample was made by {say('resample', _RESAMPLING.__getitem__)}.",
+        f"A sample was made by {say('resample', lambda name: NOISE_MODELS[name].meaning)}.",
     ]
     if "correlated" in say.values("resample"):
         sentences.append(f"The mixed arrays gave {say('shared_variance')} of the variance.")
