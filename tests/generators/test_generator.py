@@ -12,7 +12,7 @@ from simstudy.generators.simulated import NoiseBank
 from simstudy.generators.source import load_source
 from simstudy.generators.study import draw_study, outline
 
-MODES = ["genes", "arrays", "correlated"]
+MODES = ["factor", "genes", "arrays", "correlated"]
 GENES, ARRAYS = 30, 6
 
 
@@ -183,7 +183,7 @@ def test_fresh_samples_are_new_draws_with_the_same_effects(mode):
     samples=st.builds(slice, st.integers(0, 1000), st.integers(0, 1000 + 50)),
 )
 def test_fresh_values_do_not_depend_on_what_else_is_asked_for(mode, genes, samples):
-    study = draw(resample=mode, true_genes=10, outliers=0.05)
+    study = draw(resample=mode, true_genes=10, outliers=0.05, overlap=0.1, batch_effect=1)
     part, labels = (
         study.fresh.draw(np.array(genes, dtype=np.int64), samples),
         study.fresh.y[samples],

@@ -1,0 +1,35 @@
+"""Studies from a table in memory, for the tests."""
+
+import numpy as np
+import pandas as pd
+
+from simstudy.generators.settings import DataSettings
+from simstudy.generators.source import load_source
+from simstudy.generators.study import check_data, draw_study
+
+
+def drawer(values, **fixed):
+    """`draw(replicate, **settings)` for a bank of genes × arrays, using each gene once."""
+    fixed = {"noise": pd.DataFrame(values.T), "transform": "none"} | fixed
+    fixed = {"total_genes": len(values), "true_genes": 0} | fixed
+    source = load_source(DataSettings.checked(fixed))
+
+    def draw(replicate=0, **settings):
+        data = DataSettings.checked(fixed | settings)
+        check_data(data, source)
+        return draw_study(data, source, 0, replicate)
+
+    return draw
+
+
+def all_fresh(study):
+    return study.fresh.draw(np.arange(len(study.values)))
+
+
+def marked(noise):
+    """Gene g lies around 1000 g, so that `rows_of` can tell which it is."""
+    return noise + 1000.0 * np.arange(len(noise))[:, None]
+
+
+def rows_of(values):
+    return np.rint(values.mean(axis=1) / 1000).astype(int)
