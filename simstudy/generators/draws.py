@@ -1,14 +1,11 @@
 """Tables of random numbers, genes × samples, of which any part can be drawn without the rest."""
 
-from collections.abc import Callable
 from functools import cache
 from statistics import NormalDist
 
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
-
-Streams = Callable[[str], np.random.Generator]  # one replicate's generator for each purpose
 
 _PIECES = 2**13
 

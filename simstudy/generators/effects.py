@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.arrays import Bools, Floats, Ints
-from simstudy.generators.draws import Streams
 from simstudy.generators.noise.model import Bank
 from simstudy.generators.settings import DataSettings
+from simstudy.seeds import Streams
 
 
 class Effects(NamedTuple):

@@ -8,6 +8,21 @@ from simstudy.generators.steps import OUTLIER_SDS
 from simstudy.prose import Say
 from simstudy.wording import value_text
 
+_EFFECTS = {"shift": "shifted", "thinning": "changed on the log₂ scale, by binomial thinning,"}
+_DIRECTIONS = {"up": "up", "both": "in a random direction"}
+# Each is said if some cell sets it.
+_EXTRAS = {
+    "modules": "The true genes formed {} modules, each a random gene and those that the bank "
+    "correlates most with it.",
+    "overlap": "Effects varied between samples, so that no balanced error could be below {}.",
+    "batch_effect": "The study had two batches, in each of which a gene had a normal shift with "
+    "{} times its SD. Each fresh sample had a batch of its own.",
+    "confounding": "The batches were confounded with the classes to the degree {}, on a scale "
+    "from 0 to 1.",
+    "outliers": f"A value moved {OUTLIER_SDS} SDs up or down with chance {{}}.",
+    "mislabelled": "A share {} of each class got a wrong label.",
+}
+
 
 def data_sentences(say: Say) -> list[str]:
     sentences = _real(say) if any(say.values("dataset")) else _simulated(say)
@@ -22,33 +37,53 @@ def data_sentences(say: Say) -> list[str]:
 
 def _real(say: Say) -> list[str]:
     sentences = [f"The data were real: {say('dataset', _table)}."]
-    if any(say.values("groups")):
+    grouped = any(say.values("groups")) or any(say.values("twins"))
+    if any(say.values("samples_per_class")):
+        sentences.append(
+            f"Each replicate drew {'up to ' * grouped}{say('samples_per_class', _drawn_sizes)}, "
+            "and the rest were its fresh samples."
+        )
+    if any(say.values("twins")):
+        sentences.append("Any near-identical samples were counted as one group.")
+    if grouped:
         sentences.append("Samples of one group stayed together in every split.")
     return sentences
 
 
 def _simulated(say: Say) -> list[str]:
+    if not any(say.values("generator")):
+        return _from_bank(say)
+    own = say("generator", lambda made: f"the plug-in {made.short_name}" if made else "a bank")
+    opening = f"Each data set was simulated by {own}."
+    return [opening] if all(say.values("generator")) else [opening, "For a bank:", *_from_bank(say)]
+
+
+def _from_bank(say: Say) -> list[str]:
     sentences = [
         f"Each simulated data set had {say('samples_per_class', _class_sizes)} samples and "
         f"{say('total_genes')} genes, taken from the noise bank {say('noise', _table)}.",
         f"A sample was made by {say('resample', lambda name: NOISE_MODELS[name].meaning)}.",
     ]
-    if "correlated" in say.values("resample"):
-        sentences.append(f"The mixed arrays gave {say('shared_variance')} of the variance.")
-    sentences.append(
-        f"In the treated class, {say('true_genes')} genes chosen at random were shifted "
-        f"{say('direction', {'up': 'up', 'both': 'in a random direction'}.__getitem__)} by "
-        f"{say('snr', _effect)} times their SD in the bank, drawn uniformly for each gene."
-        if any(say.values("true_genes"))
-        else "No gene differed between the classes."
+    for model in map(NOISE_MODELS.__getitem__, dict.fromkeys(say.values("resample"))):
+        sentences += [sentence.format(say(name)) for name, sentence in model.settings.items()]
+    sentences.append(_true_genes(say))
+    sentences += [text.format(say(name)) for name, text in _EXTRAS.items() if any(say.values(name))]
+    fresh = say("resample", lambda name: NOISE_MODELS[name].fresh)
+    return [*sentences, f"The fresh samples were {fresh}."]
+
+
+def _true_genes(say: Say) -> str:
+    if not any(say.values("true_genes")):
+        return "No gene differed between the classes."
+    two = all(len(sizes) == 2 for sizes in say.values("samples_per_class"))
+    where = "In the treated class" if two else "Each in one of the classes after the first"
+    return (
+        f"{where}, {say('true_genes')} genes chosen at random were "
+        f"{say('effect', _EFFECTS.__getitem__)} {say('direction', _DIRECTIONS.__getitem__)} by "
+        f"{say('snr', _interval)} times their SD in the bank"
+        f"{' (in log-CPM, for thinning)' * ('thinning' in say.values('effect'))}, "
+        "drawn uniformly for each gene."
     )
-    if any(say.values("outliers")):
-        sentences.append(
-            f"A value moved {OUTLIER_SDS} SDs up or down with chance {say('outliers')}."
-        )
-    if any(say.values("mislabelled")):
-        sentences.append(f"A share {say('mislabelled')} of each class got the wrong label.")
-    return sentences
 
 
 def _table(table: Any) -> str:
@@ -61,6 +96,11 @@ def _class_sizes(sizes: Any) -> str:
     return " + ".join(map(value_text, sizes))
 
 
-def _effect(interval: Any) -> str:
+def _drawn_sizes(sizes: Any) -> str:
+    alike = len(set(sizes)) == 1
+    return f"{sizes[0]} samples of each class" if alike else f"{_class_sizes(sizes)} samples"
+
+
+def _interval(interval: Any) -> str:
     low, high = map(value_text, interval)
     return low if low == high else f"{low}–{high}"

@@ -8,14 +8,13 @@ import numpy as np
 from simstudy.arrays import Bools, Ints
 from simstudy.errors import InputError
 from simstudy.generators import steps
-from simstudy.generators.draws import Streams
 from simstudy.generators.effects import Effects, draw_effects
 from simstudy.generators.noise import NOISE_MODELS
 from simstudy.generators.noise.model import Bank, Part, less_class_means
 from simstudy.generators.settings import DataSettings
 from simstudy.generators.study import Outline, Source, Study
 from simstudy.reading.loaded import Loaded, coded
-from simstudy.seeds import stream
+from simstudy.seeds import Streams, stream
 from simstudy.wording import listed
 
 LEAST_ARRAYS = 3

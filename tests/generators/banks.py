@@ -1,7 +1,6 @@
 """Studies from a table in memory, for the tests."""
 
 import numpy as np
-import pandas as pd
 
 from simstudy.generators.settings import DataSettings
 from simstudy.generators.source import load_source
@@ -10,7 +9,7 @@ from simstudy.generators.study import check_data, draw_study
 
 def drawer(values, **fixed):
     """`draw(replicate, **settings)` for a bank of genes × arrays, using each gene once."""
-    fixed = {"noise": pd.DataFrame(values.T), "transform": "none"} | fixed
+    fixed = {"noise": values, "orientation": "genes-in-rows", "transform": "none"} | fixed
     fixed = {"total_genes": len(values), "true_genes": 0} | fixed
     source = load_source(DataSettings.checked(fixed))
 

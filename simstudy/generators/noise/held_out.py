@@ -11,6 +11,7 @@ LEAST_LEFT_OVER = 20
 
 class HeldOut(WholeArrays):
     meaning = "taking a whole array of the bank that no other sample used"
+    fresh = "the arrays left over, each once in every class"
 
     def __init__(self, bank: Bank, rows: Ints, part: Part) -> None:
         super().__init__(bank, rows, part)

@@ -1,7 +1,7 @@
 """What a noise model is given, and what it must offer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
-from simstudy.generators.draws import Streams
+from simstudy.seeds import Streams
 
 FRESH_PER_CLASS = 500
 
@@ -65,7 +65,9 @@ class NoiseModel(ABC):
     """One part's noise. `rows` gives the bank's row for each of the study's genes."""
 
     meaning: ClassVar[str]  # completes "A sample was made by ..."
-    settings: ClassVar[tuple[str, ...]] = ()  # its own, which it takes after `part`
+    fresh: ClassVar[str] = f"{FRESH_PER_CLASS} more of each class"  # "The fresh samples were ..."
+    # Its own settings, which it takes after `part`, each with a sentence that has room for a value.
+    settings: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, bank: Bank, rows: Ints, part: Part) -> None:
         self.bank, self.rows = bank, rows

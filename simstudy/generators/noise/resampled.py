@@ -1,6 +1,7 @@
 """Three ways to resample a bank with replacement."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Genes(NoiseModel):
 
 class Correlated(Genes):
     meaning = "mixing the bank's arrays at random and adding noise drawn gene by gene"
-    settings = ("shared_variance",)
+    settings: ClassVar = {"shared_variance": "The mixed arrays gave {} of the variance."}
 
     def __init__(self, bank: Bank, rows: Ints, part: Part, shared_variance: float) -> None:
         super().__init__(bank, rows, part)
