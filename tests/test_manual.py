@@ -16,15 +16,17 @@ PAGES = sorted(
 )
 
 
-def test_the_tutorial(reference_data):
+def test_the_tutorial():
     enough = follow("docs/tutorial.md")["enough"]
-    assert (enough[10] < enough[40]).all()
-    gains = simstudy.contrast(simstudy.load("results/study.nc"), "recall", selector="svm-rfe")
-    assert gains.set_index("samples_per_class").loc[40, "low"] > 0
-    for written in ("figure.pdf", "results/study.html", "results/golub/genes.csv"):
+    assert (enough.loc[10] < enough.loc[50]).all()
+    gains = simstudy.contrast(simstudy.load("results/paper.nc"), "recall", method="limma")
+    assert (gains.query("method == 'Rank sum' and size == 50 and snr == 1")["low"] > 0).all()
+    for written in ("figure.pdf", "results/paper.html", "results.csv"):
         assert Path(written).stat().st_size > 5000
-    again = run("simstudy sweep study.toml")
-    assert "as results/study.1.nc" in again and "0 computed, 80 reused" in again
+    latex = run("simstudy summary results/paper.nc --measures recall,top_five --format latex")
+    assert latex.count(r"\begin{tabular}") + latex.count(r"\begin{longtable}") == 1
+    again = run("simstudy sweep paper.toml")
+    assert "as results/paper.1.nc" in again and "0 computed, 480 reused" in again
 
 
 def test_the_readme():

@@ -110,8 +110,8 @@ def _check_idle(scenario: Scenario, acting: set[str]) -> None:
             why[name] = f'under protocol = "{scenario.protocol.name}"'
             if name not in scenario.levels and scenario.values(name) != [field.default]:
                 log.warning("%s has no effect %s.", name, why[name])
-    for name, levels in scenario.levels.items():
-        if name in HOMES and len(levels) > 1 and name not in {*acting, *SOURCE_SETTINGS}:
+    for name in (first.key for first, *others in scenario.levels.values() if others):
+        if name in HOMES and name not in {*acting, *SOURCE_SETTINGS}:
             reason = why.get(name, "with these settings")
             raise scenario.refusal(f"{name} is swept, but has no effect {reason}. Remove it.")
 

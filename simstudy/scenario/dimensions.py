@@ -31,7 +31,7 @@ def read_dimensions(draft: Draft, measures: Collection[str]) -> dict[str, tuple[
                     "Leave it to one of them."
                 )
         others = [other for other in draft.swept if other != key]
-        taken = {*RESERVED, *measures, *HOMES, *(other.rpartition(".")[2] for other in others)}
+        taken = {*RESERVED, *measures, *(other.rpartition(".")[2] for other in others)}
         dimensions[_name(key, taken, given.origin)] = levels
     return dimensions
 

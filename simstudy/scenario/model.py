@@ -129,6 +129,7 @@ class Scenario:
         """
         document = {name: plain(getattr(self, name), folder) for name in StudySettings.model_fields}
         document["target_mcse"] = self.target_mcse or None
+        swept = {levels[0].key for levels in self.levels.values()}
         foreign = {name for data in self.models("data") for name in data.foreign}
         foreign |= set() if self.simulated else {"samples_per_class"}  # unset means all of them
         for section, model in SECTIONS.items():
@@ -138,9 +139,7 @@ class Scenario:
                 name: value for name, value in defaults.items() if name not in foreign
             } | given
             document[section] = {
-                name: plain(value, folder)
-                for name, value in values.items()
-                if name not in self.levels
+                name: plain(value, folder) for name, value in values.items() if name not in swept
             }
         document["sweep"] = {
             levels[0].key: {level.label: level.value(folder) for level in levels}
