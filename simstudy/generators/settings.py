@@ -223,9 +223,8 @@ class DataSettings(ReadingSettings, RealSettings, SimulationSettings):
     @model_validator(mode="before")
     @classmethod
     def _all_samples_unless_told(cls, values: dict[str, Any]) -> dict[str, Any]:
-        if values.get("dataset") is not None:
-            return {"samples_per_class": None} | values
-        return values
+        given = {k: v for k, v in values.items() if k != "samples_per_class" or v is not None}
+        return given if values.get("dataset") is None else {"samples_per_class": None} | given
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

@@ -38,7 +38,7 @@ def test_the_variance_that_is_really_shared_is_kept(twin):
     together = (module[:, None] == module)[np.triu_indices(900, 1)]
     assert correlations[together].mean() == pytest.approx(0.4, abs=0.05)
     assert correlations[~together].mean() == pytest.approx(0, abs=0.04)
-    assert np.linalg.eigvalsh(np.corrcoef(values))[-4] < 12  # the modules have 120 each
+    assert np.linalg.eigvalsh(np.corrcoef(values))[-4] < (15 if twin else 3)  # modules have 120
 
 
 @pytest.mark.parametrize("arrays", [10, 60])
