@@ -59,6 +59,11 @@ class ErrorCurves(Protocol):
                 'f = "auto" is chosen by inner folds, and "error-curves" has none. '
                 "Set f to a policy."
             )
+        if method.target_fdr:
+            raise InputError(
+                'target_fdr cuts a list, and "error-curves" scores every size. Remove it, or set '
+                'protocol = "holdout".'
+            )
         if data.has_fresh and self.test_fraction:
             raise InputError(
                 "test_fraction is for real data: simulated data are tested on fresh samples. "

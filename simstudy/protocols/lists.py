@@ -53,11 +53,15 @@ class ListProtocol(Protocol):
     def check(self, data: Outline, method: SelectionSettings, classes: tuple[str, ...]) -> None:
         if method.f == "auto" and not method.has_inner_loop:
             raise InputError(
-                'f = "auto" is chosen by inner folds, and a fixed size_rule with no cost to choose '
-                "runs none. Set f to a policy."
+                'f = "auto" is chosen by inner folds, and a fixed size_rule or a target_fdr with '
+                "no cost to choose runs none. Set f to a policy."
             )
         ranked = method.genes_ranked(data.genes)
-        if isinstance(method.size_rule, int) and method.size_rule > ranked:
+        if (
+            not method.target_fdr
+            and isinstance(method.size_rule, int)
+            and method.size_rule > ranked
+        ):
             raise InputError(
                 f"size_rule = {method.size_rule} is more than the {ranked} genes that "
                 f"{'the data have' if ranked == data.genes else 'the prefilter leaves'}. Lower it."

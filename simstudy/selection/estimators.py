@@ -15,12 +15,18 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from simstudy import limits
 from simstudy.arrays import Bools, Floats, Ints
 from simstudy.errors import InputError
-from simstudy.selection import svm
+from simstudy.selection import fdr, svm
 from simstudy.selection.ladder import AUTO_POLICIES, Policy, check_policy, ladder
-from simstudy.selection.linear import LinearRule
+from simstudy.selection.linear import LinearRule, largest_class
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.size_rules import SIZE_RULES
 from simstudy.selection.splits import Design, Split
+
+
+def _design(y: Ints, groups: Any) -> Design:
+    if groups is not None and np.shape(groups) != y.shape:
+        raise InputError(f"groups must have one entry for each of the {len(y)} samples")
+    return Design(y, None if groups is None else np.unique(groups, return_inverse=True)[1])
 
 
 class _Eliminator(SelectorMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -29,6 +35,9 @@ class _Eliminator(SelectorMixin, ClassifierMixin, BaseEstimator):  # type: ignor
     f: Policy
     C: float
     classes_: Any
+    # A pickle from before these were parameters finds them here.
+    random_state: Any = 0
+    target_fdr: float | None = None
 
     def predict(self, X: Any) -> Any:
         """The class of each sample, by the SVM on the selected genes."""
@@ -95,9 +104,20 @@ class _Eliminator(SelectorMixin, ClassifierMixin, BaseEstimator):  # type: ignor
             "such values first, say with SimpleImputer in a Pipeline."
         )
 
-    def _select(self, values: Floats, y: Ints, f: Policy, size: int) -> Self:
+    def _eliminate(self, values: Floats, y: Ints, f: Policy, keep: int = 0) -> svm.Descent:
         data = Scaled.of(values, y, Split.whole(len(y)), unit_variance=False)
-        self.order_, _, rule = svm.eliminate(data, ladder(len(values), f), float(self.C), keep=size)
+        return svm.eliminate(data, ladder(len(values), f), float(self.C), keep=keep)
+
+    def _select(self, values: Floats, y: Ints, f: Policy, size: int) -> Self:
+        order, _, rule = self._eliminate(values, y, f, keep=size)
+        return self._keep(values, order, rule)
+
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+
+    def _keep(self, values: Floats, order: Ints, rule: LinearRule) -> Self:
+        """Store the rule, which is on the first genes of the order, centred."""
+        self.order_, size = order, rule.weights.shape[1]
         self.n_features_ = size
         self.ranking_ = np.empty(len(values), np.int64)
         self.ranking_[self.order_] = np.maximum(np.arange(len(values)) - size + 2, 1)
@@ -105,7 +125,7 @@ class _Eliminator(SelectorMixin, ClassifierMixin, BaseEstimator):  # type: ignor
 
         self.coef_ = rule.weights[:, self.order_[:size].argsort()]
         self._rule: LinearRule = rule._replace(weights=self.coef_)
-        self._means = data.means[self.support_]
+        self._means = values[self.support_].mean(axis=1)
         self.intercept_ = self._rule.intercepts - self.coef_ @ self._means
         return self
 
@@ -122,6 +142,11 @@ class SVMRFE(_Eliminator):
         The SVM's cost.
     n_features_to_select : int or float, default=None
         A number of genes, or a share of them between 0 and 1. None is half.
+    target_fdr : float, default=None
+        In place of that, keep the genes that pass this false discovery rate, which may be none.
+        They are ranked 40 times among decoys. The rate is shown by simulation, and is not proved.
+    random_state : int, RandomState or None, default=0
+        Draws the decoys.
 
     Attributes
     ----------
@@ -130,6 +155,7 @@ class SVMRFE(_Eliminator):
     ranking_ : 1 for those, then 2, 3 … in order.
     coef_, intercept_ : the SVM on the selected genes, in column order. They have a row for each
         pair of classes (0, 1), (0, 2) …, and are positive towards the second.
+    q_values_ : with `target_fdr`, the least rate at which each gene would be kept.
 
     Examples
     --------
@@ -141,18 +167,46 @@ class SVMRFE(_Eliminator):
     """
 
     def __init__(
-        self, f: Policy = -1, C: float = 1.0, n_features_to_select: float | None = None
+        self,
+        f: Policy = -1,
+        C: float = 1.0,
+        n_features_to_select: float | None = None,
+        target_fdr: float | None = None,
+        random_state: Any = 0,
     ) -> None:
         self.f = f
         self.C = C
         self.n_features_to_select = n_features_to_select
+        self.target_fdr = target_fdr
+        self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Rank every gene of X (samples × genes), and train the SVM on the selected ones."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Rank every gene of X (samples × genes), and train the SVM on the selected ones.
+
+        Samples with equal `groups` are related, which only `target_fdr` needs to know.
+        """
         values, labels, f = self._read(X, y)
         if f == "auto":
             raise InputError('f="auto" is chosen by cross-validation: use SVMRFECV')
-        return self._select(values, labels, f, self._size(len(values)))
+        if self.target_fdr is None:
+            return self._select(values, labels, f, self._size(len(values)))
+        if not (isinstance(self.target_fdr, Real) and 0 < self.target_fdr < 1):
+            raise InputError(f"target_fdr must be between 0 and 1; got {self.target_fdr!r}")
+        if self.n_features_to_select is not None:
+            raise InputError("target_fdr and n_features_to_select both set the size. Give one.")
+
+        order, p_values = fdr.rank_among_decoys(
+            np.ascontiguousarray(values),
+            np.arange(len(labels)),
+            _design(labels, groups),
+            lambda table: self._eliminate(table, labels, f).order,
+            self._rng(),
+        )
+        self.q_values_ = fdr.q_values(p_values)
+        top = order[: np.count_nonzero(self.q_values_ <= self.target_fdr)]
+        data = Scaled.of(values, labels, Split.whole(len(labels)), top, unit_variance=False)
+        rule = svm.train(data, float(self.C)) if len(top) else largest_class(labels)
+        return self._keep(values, order, rule)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -241,14 +295,11 @@ class SVMRFECV(_Eliminator):
 
     def _splits(self, values: Floats, y: Ints, groups: Any) -> Iterable[Split]:
         samples = np.arange(len(y))
-        if groups is not None and np.shape(groups) != y.shape:
-            raise InputError(f"groups must have one entry for each of the {len(y)} samples")
+        design = _design(y, groups)
         if isinstance(self.cv, Integral):
             if self.cv < 2:
                 raise InputError(f"cv must be at least 2 folds; got {self.cv}")
-            related = None if groups is None else np.unique(groups, return_inverse=True)[1]
-            rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-            yield from Design(y, related).folds(samples, int(self.cv), rng)
+            yield from design.folds(samples, int(self.cv), self._rng())
             return
         splitter = check_cv(self.cv, y, classifier=True)
         for train, test in splitter.split(values.T, self.classes_[y], groups):

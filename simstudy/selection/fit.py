@@ -1,18 +1,19 @@
 """A fit: prepare the training samples of one split, prefilter, and rank."""
 
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.arrays import Ints
+from simstudy.arrays import Floats, Ints
 from simstudy.generators.study import Study
 from simstudy.seeds import Streams
-from simstudy.selection import plugged
+from simstudy.selection import fdr, plugged
 from simstudy.selection.classifiers import CLASSIFIERS, Classifier
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.selectors import selector_of
 from simstudy.selection.settings import SelectionSettings
-from simstudy.selection.splits import Split
+from simstudy.selection.splits import Design, Split
 from simstudy.selection.training import Answer, Training
 
 
@@ -58,19 +59,52 @@ class Fit(Training):
 
         That is the fit's own, or else that of a sibling.
         """
-        answer, settings = self._answer(sizes), sibling or self.settings
-        if answer.own_size is not None:
-            raise ValueError(
-                "the selector gave a mask where a ranking is needed: a mask works only in "
-                "nested-cv and holdout, and only if the selector always gives one"
-            )
+        answer, settings = self.ordered(sizes), sibling or self.settings
         predictions = answer.svm_curve if settings.classifier == "svm" else None
         if predictions is None:
             predictions = classifier_of(settings).curve(self.data, answer.order, sizes, self.cost)
         return self.ranking(sizes), predictions
+
+    def ordered(self, sizes: Ints) -> Answer:
+        answer = self._answer(sizes)
+        if answer.own_size is not None:
+            raise ValueError(
+                "the selector gave a mask where a ranking is needed: a mask works only in "
+                "nested-cv and holdout, without target_fdr, and only if the selector always "
+                "gives one"
+            )
+        return answer
 
     def _answer(self, sizes: Ints) -> Answer:
         """It serves every classifier, and every ladder unless the selector is recursive."""
         if self._last is None or (self._selector.recursive and self._last[0] is not sizes):
             self._last = sizes, self._selector.rank(self, sizes)
         return self._last[1]
+
+
+def rank_with_q_values(
+    study: Study, split: Split, settings: SelectionSettings, sizes: Ints, streams: Streams
+) -> tuple[Ranking, Floats]:
+    """A ranking, and the false discovery rate of a list that ends at each of its genes.
+
+    The rates are found among all the genes: those that a prefilter leaves were picked to look true.
+    """
+    y, groups = study.y[split.train], None if study.groups is None else study.groups[split.train]
+    independent = groups is None or len(np.unique(groups)) == len(groups)  # as a test assumes
+    if selector_of(settings.selector).gives_p_values and independent:
+        unfiltered = settings.model_copy(update={"prefilter": None})
+        answer = Fit(study, split, unfiltered, streams, "selector").ordered(sizes)
+        assert answer.p_values is not None
+        order, p_values = answer.order, answer.p_values()
+    else:
+        whole, tables = Split.whole(len(y)), count()
+
+        def rank(table: Floats) -> Ints:
+            fit = Fit(Study(table, y, groups), whole, settings, streams, f"table {next(tables)}")
+            return fit.data.genes[fit.ordered(sizes).order]
+
+        design, rng = Design(study.y, study.groups), streams("decoys")
+        order, p_values = fdr.rank_among_decoys(study.values, split.train, design, rank, rng)
+    if settings.prefilter:
+        order = order[np.isin(order, Fit(study, split, settings, streams, "selector").data.genes)]
+    return Ranking(order), fdr.q_values(p_values)[order]

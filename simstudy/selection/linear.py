@@ -43,3 +43,9 @@ class LinearRule(NamedTuple):
             return (self.decisions(scaled)[0, :] > NEAR).astype(np.int64)
         winners: Ints = self.votes(scaled).argmax(axis=0)
         return winners
+
+
+def largest_class(y: Ints) -> LinearRule:
+    """The rule for no genes: of each pair of classes, the larger wins."""
+    intercepts = by_pairs(np.bincount(y) / len(y))
+    return LinearRule(np.empty((len(intercepts), 0)), intercepts)

@@ -6,8 +6,9 @@ from typing import Any
 from simstudy.plugins import Plugin
 from simstudy.prose import Say
 from simstudy.selection.classifiers import CLASSIFIERS
+from simstudy.selection.fdr import DEALS, DECOYS
 from simstudy.selection.ladder import AUTO_POLICIES, Policy
-from simstudy.selection.selectors import SELECTORS
+from simstudy.selection.selectors import SELECTORS, selector_of
 from simstudy.selection.size_rules import SIZE_RULES
 from simstudy.wording import listed, value_text
 
@@ -42,20 +43,42 @@ def ladder_sentence(say: Say, subject: str = "The list sizes tried") -> str:
 def list_sentences(say: Say) -> list[str]:
     """How a list's size and its classifier's cost are chosen."""
     sentences = []
-    chosen = not all(isinstance(rule, int) for rule in say.values("size_rule"))
+    rates = [rate for rate in say.values("target_fdr") if rate]
+    by_rule = len(rates) < len(say.values("target_fdr"))
+    chosen = by_rule and not all(isinstance(rule, int) for rule in say.values("size_rule"))
     if chosen:
         sentences.append(ladder_sentence(say))
     elif _uses(say, "svm-rfe", "selector"):
         sentences.append(ladder_sentence(say, "The elimination"))
-    sentences.append(f"The number of genes was {say('size_rule', _size_rule)}.")
+    if by_rule:
+        sentences.append(f"The number of genes was {say('size_rule', _size_rule)}.")
+    if rates:
+        sentences += _rate_sentences(say, rates, only_some=by_rule)
     tuned = "svm" in say.values("classifier") and any(say.values("c_grid"))
     if tuned:
         costs = say("c_grid", lambda grid: listed(map(value_text, grid)) if grid else "C alone")
         sentences.append(f"The final SVM's cost was the one of least inner error among {costs}.")
     if tuned or chosen:
         sentences.append(f"Inner errors came from {say('inner_folds')} folds of a training set.")
-    if any(isinstance(selector, Plugin) for selector in say.values("selector")):
+    if by_rule and any(isinstance(selector, Plugin) for selector in say.values("selector")):
         sentences.append("A plug-in that returns a set of genes, not a ranking, sets its own size.")
+    return sentences
+
+
+def _rate_sentences(say: Say, rates: list[float], only_some: bool) -> list[str]:
+    targets = listed(dict.fromkeys(map(value_text, rates)), "or")
+    sentences = [
+        f"{'Where target_fdr is set, the list was instead' if only_some else 'The list was'} cut "
+        f"at a false discovery rate of {targets} by Benjamini and Hochberg's procedure."
+    ]
+    tests = all(selector_of(selector).gives_p_values for selector in say.values("selector"))
+    if not tests or any(say.values("groups")) or any(say.values("twins")):
+        sentences.append(
+            f"Where the selector gave no p-values or samples were related, each gene was joined by "
+            f"{DECOYS} decoys with shuffled samples. All were dealt {DEALS} times into tables of "
+            "the study's size and ordered by their mean log rank, and a gene's p-value was the "
+            "share of decoys that did as well."
+        )
     return sentences
 
 

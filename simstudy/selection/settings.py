@@ -1,9 +1,9 @@
 """The table `[selection]`: how genes are ranked, how many are kept, and what classifies."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from simstudy import limits
 from simstudy.plugins import Plugin, plugin_kind
@@ -20,6 +20,7 @@ from simstudy.settings import (
     either,
     is_number,
     number,
+    optional,
     several,
     whole,
 )
@@ -48,6 +49,7 @@ _POLICY = Kind(
     'a negative whole number, a fraction between 0 and 1, 0, "sqrt", "annealing" or "auto"',
     _read_policy,
 )
+_RATE = optional(number("a number between 0 and 1", lambda value: 0 < value < 1))
 _SIZE_RULE = either(choice(SIZE_RULES), _GENE_COUNT, plugin_kind("size_rule"))
 
 
@@ -73,6 +75,11 @@ class SelectionSettings(Settings):
         default="smallest",
         description="How the number of genes is chosen from the inner errors. A number fixes it.",
     )
+    target_fdr: Annotated[float | None, _RATE] = Field(
+        default=None,
+        examples=[0.1],
+        description="Cuts the list at this false discovery rate, in place of size_rule.",
+    )
     prefilter: Annotated[int | None, Kind(f'{_GENE_COUNT.allowed}, or "all"', _read_prefilter)] = (
         Field(
             default=None,
@@ -83,6 +90,15 @@ class SelectionSettings(Settings):
     classifier: Annotated[str | Plugin, either(choice(CLASSIFIERS), plugin_kind("classifier"))] = (
         Field(default="svm", description="What predicts the class from the selected genes.")
     )
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.target_fdr and selector_of(self.selector).needs_truth:
+            raise ValueError(
+                f'selector = "{self.selector}" knows the true genes, so target_fdr has nothing to '
+                "estimate. Give that selector a size_rule instead."
+            )
+        return self
 
     @property
     def plugins(self) -> tuple[Plugin, ...]:
@@ -96,6 +112,7 @@ class SelectionSettings(Settings):
             del values["c_grid"]
             if not selector.uses_svm:
                 del values["C"]
+        del values["size_rule" if self.target_fdr else "target_fdr"]
         if selector.random_ties:
             values["ties"] = "random"
         if selector.library:
@@ -108,7 +125,7 @@ class SelectionSettings(Settings):
 
         None with a plug-in: its failure, and its draws from global generators, are one result's.
         """
-        later = ("size_rule", "classifier", "c_grid")
+        later = ("size_rule", "target_fdr", "classifier", "c_grid")
         shared = tuple(value for name, value in vars(self).items() if name not in later)
         return None if self.plugins else shared
 
@@ -117,12 +134,16 @@ class SelectionSettings(Settings):
         return self.classifier == "svm" and bool(self.c_grid)
 
     @property
+    def tunes_size(self) -> bool:
+        return not (self.target_fdr or isinstance(self.size_rule, int))
+
+    @property
     def needs_curves(self) -> bool:
-        return self.f == "auto" or not isinstance(self.size_rule, int)
+        return self.tunes_size or self.f == "auto"
 
     @property
     def has_inner_loop(self) -> bool:
-        return self.tunes_cost or not isinstance(self.size_rule, int)
+        return self.tunes_cost or self.tunes_size
 
     def genes_ranked(self, genes: int) -> int:
         """How many of a study's genes the prefilter leaves."""

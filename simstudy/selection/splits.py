@@ -78,6 +78,22 @@ class Design(NamedTuple):
             times = np.bincount(drawn, minlength=len(members))[unit_of]
             yield Split.of(np.repeat(samples, times), samples[times == 0])
 
+    def shuffled(self, samples: Ints, rng: np.random.Generator) -> Ints:
+        """The samples in each other's places, with no tie to the classes left.
+
+        A group's samples of one class move as a block. A group of several classes trades places
+        within itself, and the others among themselves.
+        """
+        if self.groups is None:
+            return rng.permutation(samples)
+        y, (unit_of, members) = self.y[samples], self._units(samples)
+        block_of = unit_of * members.shape[1] + y
+        pool = np.where(np.count_nonzero(members, axis=1)[unit_of] > 1, unit_of, -1)
+        moved = np.empty_like(samples)
+        in_turn = np.lexsort((rng.permutation(members.size)[block_of], pool))
+        moved[np.lexsort((block_of, y, pool))] = samples[in_turn]
+        return moved
+
     def _units(self, samples: Ints) -> tuple[Ints, Ints]:
         """Each sample's group, from 0, and the count of each class in each group."""
         groups = np.arange(len(samples)) if self.groups is None else self.groups[samples]

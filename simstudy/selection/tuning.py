@@ -16,9 +16,9 @@ from simstudy.plugins import Plugin
 from simstudy.seeds import Streams
 from simstudy.selection import plugged, svm
 from simstudy.selection.classifiers import Rule
-from simstudy.selection.fit import Fit, Ranking, classifier_of
+from simstudy.selection.fit import Fit, Ranking, classifier_of, rank_with_q_values
 from simstudy.selection.ladder import AUTO_POLICIES, Policy, ladder
-from simstudy.selection.linear import LinearRule, by_pairs
+from simstudy.selection.linear import largest_class
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.selectors import selector_of
 from simstudy.selection.settings import SelectionSettings
@@ -108,29 +108,19 @@ class _Tuner:
         self.recursive = selector_of(self.shared.selector).recursive
         self.policies = AUTO_POLICIES if self.shared.f == "auto" else (self.shared.f,)
         self._rankings: dict[tuple[int | None, Policy | None], Ranking] = {}
+        self._tested: dict[Policy, tuple[Ranking, Floats]] = {}
 
     def select(self, settings: SelectionSettings) -> Selection:
-        f, size = self.policies[0], settings.size_rule
-        # Only its answer tells whether a selector chooses its own size.
-        own_size = None if self.recursive else self._ranking(None, f).own_size
-        if own_size is not None:
-            size = own_size
-        elif settings.needs_curves:
-            curves = self._curves[settings.classifier]
-            curve = min(curves, key=lambda curve: int(curve.mistakes.min()))
-            f, size = curve.f, self._choose_size(curve, settings)
-        assert isinstance(size, int)
-        ranking = self._ranking(None, f)
-
+        f, ranking, size = self._list(settings)
         genes, cost = ranking.top(size), settings.C
         if settings.tunes_cost and size > 0:
             cost = self._best_cost(settings, f, size)
         data = Scaled.of(self.study.values, self.study.y, self.split, genes)
-        rule = classifier_of(settings).train(data, cost) if size else _largest_class(data.y)
+        rule = classifier_of(settings).train(data, cost) if size else largest_class(data.y)
         return Selection(
             ranking=ranking.genes,
             genes=genes,
-            own_size=own_size is not None,
+            own_size=ranking.own_size is not None,
             f=f,
             cost=cost if size and settings.classifier == "svm" else None,
             rule=rule,
@@ -140,6 +130,27 @@ class _Tuner:
             predictions=rule.predict(data.held_out_values),
             held_out_decisions=rule.decisions(data.held_out_values),
         )
+
+    def _list(self, settings: SelectionSettings) -> tuple[Policy, Ranking, int]:
+        """The policy, its ranking of all the training samples, and how many genes to keep."""
+        f, size = self.policies[0], settings.size_rule
+        if not (self.recursive or settings.target_fdr):
+            ranking = self._ranking(None, f)
+            if ranking.own_size is not None:  # only its answer tells that a selector gives masks
+                return f, ranking, ranking.own_size
+        if settings.needs_curves:
+            curves = self._curves[settings.classifier]
+            curve = min(curves, key=lambda curve: int(curve.mistakes.min()))
+            f = curve.f
+        if settings.target_fdr:
+            if f not in self._tested:
+                arguments = self.study, self.split, self.shared, self._ladder(f), self.streams
+                self._tested[f] = rank_with_q_values(*arguments)
+            ranking, q_values = self._tested[f]
+            return f, ranking, int(np.count_nonzero(q_values <= settings.target_fdr))
+        if not isinstance(size, int):
+            size = self._choose_size(size, curve)
+        return f, self._ranking(None, f), size
 
     @cached_property
     def _inner(self) -> list[Split]:
@@ -182,10 +193,8 @@ class _Tuner:
             for name in members
         }
 
-    def _choose_size(self, curve: _InnerCurve, settings: SelectionSettings) -> int:
-        rule, samples = settings.size_rule, self.split.samples
-        if isinstance(rule, int):
-            return rule
+    def _choose_size(self, rule: str | Plugin, curve: _InnerCurve) -> int:
+        samples = self.split.samples
         if isinstance(rule, str):
             return SIZE_RULES[rule].choose(curve.sizes, curve.mistakes, samples, samples)
         return plugged.choose_size(rule, curve.sizes, curve.mistakes / samples, curve.f)
@@ -207,12 +216,6 @@ class _Tuner:
         labels = self.study.y[np.concatenate([split.held_out for split in self._inner])]
         mistakes: Ints = (np.concatenate(predictions, axis=1) != labels).sum(axis=1)
         return mistakes
-
-
-def _largest_class(y: Ints) -> Rule:
-    """The rule for no genes: of each pair of classes, the larger wins."""
-    intercepts = by_pairs(np.bincount(y) / len(y))
-    return LinearRule(np.empty((len(intercepts), 0)), intercepts)
 
 
 def _medians(values: Floats) -> Floats:

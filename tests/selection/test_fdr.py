@@ -1,0 +1,127 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.svm import SVC
+
+import simstudy
+from simstudy.errors import InputError
+from simstudy.generators.study import Study
+from simstudy.seeds import stream
+from simstudy.selection import fdr, filters
+from simstudy.selection.scaled import Scaled
+from simstudy.selection.settings import SelectionSettings
+from simstudy.selection.splits import Design, Split
+from simstudy.selection.tuning import select_genes
+
+
+def study_of(seed, true=20, effect=1.5, classes=2, genes=100, copies=1):
+    """Correlated noise, in which the first genes are true. `copies` are near-identical arrays."""
+    rng, y = np.random.default_rng(seed), np.arange(30 // copies) % classes
+    values = rng.normal(size=(genes, len(y))) + rng.normal(0, 0.4, (genes, 1)) * rng.normal(
+        size=len(y)
+    )
+    values[:true] += effect * (y == 1)
+    values = values.repeat(copies, axis=1) + rng.normal(0, 0.05, (genes, 30))
+    return Study(values, y.repeat(copies), np.arange(30) // copies if copies > 1 else None)
+
+
+def selected(study, split=None, **given):
+    settings = SelectionSettings(**{"target_fdr": 0.2, "c_grid": [], "f": 0.5} | given)
+    return select_genes(study, split or Split.whole(30), settings, 3, partial(stream, 0, 0))
+
+
+def anova(X, y, rng=None):
+    return stats.f_oneway(*(X[y == label] for label in np.unique(y))).pvalue
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=30))
+def test_q_values_are_scipys(p_values):
+    assert fdr.q_values(np.array(p_values)) == pytest.approx(
+        stats.false_discovery_control(p_values)
+    )
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("selector", ["f-ratio", {"use": anova, "returns": "p-values"}], ids=str)
+@pytest.mark.parametrize("prefilter", [None, 50, 5])
+def test_p_values_are_cut_among_all_the_genes(selector, classes, prefilter):
+    study = study_of(0, classes=classes)
+    p_values = anova(study.values.T, study.y)
+    size = np.count_nonzero(stats.false_discovery_control(p_values) <= 0.2)
+    found = selected(study, selector=selector, prefilter=prefilter)
+    assert found.genes.tolist() == p_values.argsort()[:size][:prefilter].tolist()
+    assert len(found.ranking) == (prefilter or 100)
+
+
+def test_moderated_p_values_are_uniform_under_limmas_model():
+    rng, y = np.random.default_rng(0), np.arange(6) % 2
+    values = rng.normal(size=(20_000, 6)) / np.sqrt(rng.chisquare(5, (20_000, 1)))
+    p_values = filters.moderated_p_values(Scaled.of(values, y, Split.whole(6)))
+    assert stats.kstest(p_values, "uniform").pvalue > 0.01
+
+
+@pytest.mark.parametrize(
+    ("settings", "copies"),
+    [({}, 1), ({"prefilter": 30}, 1), ({"selector": "lasso"}, 1), ({"selector": "f-ratio"}, 3)],
+    ids=str,
+)
+def test_decoys_keep_the_rate_and_find_true_genes(settings, copies):
+    draw = partial(study_of, copies=copies, effect=1.5 * copies**0.5)
+    lists = [selected(draw(seed), **settings).genes for seed in range(15)]
+    assert np.mean([(genes >= 20).sum() / max(len(genes), 1) for genes in lists]) < 0.22
+    assert np.mean([(genes < 20).sum() for genes in lists]) > 14
+    on_noise = [len(selected(draw(seed, true=0), **settings).genes) for seed in range(15)]
+    assert np.count_nonzero(on_noise) <= 5
+
+
+def test_held_out_samples_sway_no_decoy():
+    study, split = study_of(0), Split(np.arange(30), 24)
+    other = Study(np.hstack([study.values[:, :24], np.zeros((100, 6))]), study.y)
+    assert np.array_equal(selected(study, split).ranking, selected(other, split).ranking)
+
+
+def test_a_shuffle_moves_patients_whole_and_swaps_pairs_in_place():
+    groups = np.array([0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 5, 5])
+    y = np.array([0, 0, 1, 1, 0, 0, 1, 1, 0, 1, 0, 1, 0, 1])
+    design, rng = Design(y, groups), np.random.default_rng(0)
+    moved = np.array([design.shuffled(np.arange(14), rng) for _ in range(200)])
+    assert (np.sort(moved) == np.arange(14)).all()
+    assert (groups[moved[:, :8:2]] == groups[moved[:, 1:8:2]]).all()
+    assert (groups[moved[:, 8:]] == groups[8:]).all()
+    assert (y[moved[:, 10]] == y[moved[:, 12]]).all()
+    assert (y[moved] == y).mean(axis=0) == pytest.approx(0.5, abs=0.12)
+
+
+def test_what_cannot_be_cut_is_refused():
+    with pytest.raises(ValueError, match="without target_fdr"):
+        selected(study_of(0), selector=lambda X, y, rng: X[0] > 0)
+    for scenario, says in [
+        ({"selection": {"selector": "oracle"}}, "knows the true genes"),
+        ({"validation": {"protocol": "error-curves"}}, "scores every size"),
+        ({"sweep": {"size_rule": [5, 10]}}, "no effect beside target_fdr"),
+    ]:
+        with pytest.raises(InputError, match=says):
+            simstudy.sweep(scenario, overrides=["target_fdr=0.1"], jobs=1)
+
+
+@pytest.mark.filterwarnings("ignore:No features were selected")
+def test_the_estimator_keeps_what_passes_and_may_keep_nothing():
+    study = study_of(1)
+    X, y = study.values.T, study.y
+    rfe = simstudy.SVMRFE(f=0.5, target_fdr=0.1).fit(X, y)
+    assert np.array_equal(rfe.support_, rfe.q_values_ <= 0.1)
+    assert rfe.support_[:20].sum() > 14 > 5 > rfe.support_[20:].sum()
+    libsvm = SVC(kernel="linear", tol=1e-9).fit(rfe.transform(X), y)
+    assert rfe.decision_function(X) == pytest.approx(
+        libsvm.decision_function(rfe.transform(X)), abs=1e-4
+    )
+
+    rfe.fit(X[1:, 20:], y[1:])
+    assert rfe.transform(X[:, 20:]).shape == (30, 0)
+    assert set(rfe.predict(X[:, 20:])) == {1}
+    with pytest.raises(InputError, match="both set the size"):
+        rfe.set_params(n_features_to_select=3).fit(X, y)
