@@ -23,6 +23,10 @@ from simstudy.selection.size_rules import SIZE_RULES
 from simstudy.selection.splits import Design, Split
 
 
+def _whole(values: Floats, y: Ints, genes: Ints | None = None) -> Scaled:
+    return Scaled.of(values, y, Split.whole(len(y)), genes, unit_variance=False)
+
+
 def _design(y: Ints, groups: Any) -> Design:
     if groups is not None and np.shape(groups) != y.shape:
         raise InputError(f"groups must have one entry for each of the {len(y)} samples")
@@ -104,29 +108,28 @@ class _Eliminator(SelectorMixin, ClassifierMixin, BaseEstimator):  # type: ignor
             "such values first, say with SimpleImputer in a Pipeline."
         )
 
-    def _eliminate(self, values: Floats, y: Ints, f: Policy, keep: int = 0) -> svm.Descent:
-        data = Scaled.of(values, y, Split.whole(len(y)), unit_variance=False)
-        return svm.eliminate(data, ladder(len(values), f), float(self.C), keep=keep)
+    def _eliminate(self, data: Scaled, f: Policy, keep: int = 0) -> svm.Descent:
+        return svm.eliminate(data, ladder(len(data.genes), f), float(self.C), keep=keep)
 
     def _select(self, values: Floats, y: Ints, f: Policy, size: int) -> Self:
-        order, _, rule = self._eliminate(values, y, f, keep=size)
-        return self._keep(values, order, rule)
+        data = _whole(values, y)
+        order, _, rule = self._eliminate(data, f, keep=size)
+        return self._keep(order, rule, data.means[order[:size]])
 
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
-    def _keep(self, values: Floats, order: Ints, rule: LinearRule) -> Self:
-        """Store the rule, which is on the first genes of the order, centred."""
-        self.order_, size = order, rule.weights.shape[1]
-        self.n_features_ = size
-        self.ranking_ = np.empty(len(values), np.int64)
-        self.ranking_[self.order_] = np.maximum(np.arange(len(values)) - size + 2, 1)
+    def _keep(self, order: Ints, rule: LinearRule, means: Floats) -> Self:
+        """The rule is on the first genes of the order, less these means."""
+        self.order_, self.n_features_ = order, len(means)
+        self.ranking_ = np.empty(len(order), np.int64)
+        self.ranking_[order] = np.maximum(np.arange(len(order)) - len(means) + 2, 1)
         self.support_: Bools = self.ranking_ == 1
 
-        self.coef_ = rule.weights[:, self.order_[:size].argsort()]
+        by_column = order[: len(means)].argsort()
+        self.coef_, self._means = rule.weights[:, by_column], means[by_column]
         self._rule: LinearRule = rule._replace(weights=self.coef_)
-        self._means = values[self.support_].mean(axis=1)
-        self.intercept_ = self._rule.intercepts - self.coef_ @ self._means
+        self.intercept_ = rule.intercepts - self.coef_ @ self._means
         return self
 
 
@@ -199,14 +202,14 @@ class SVMRFE(_Eliminator):
             np.ascontiguousarray(values),
             np.arange(len(labels)),
             _design(labels, groups),
-            lambda table: self._eliminate(table, labels, f).order,
+            lambda table: self._eliminate(_whole(table, labels), f).order,
             self._rng(),
         )
         self.q_values_ = fdr.q_values(p_values)
         top = order[: np.count_nonzero(self.q_values_ <= self.target_fdr)]
-        data = Scaled.of(values, labels, Split.whole(len(labels)), top, unit_variance=False)
+        data = _whole(values, labels, top)
         rule = svm.train(data, float(self.C)) if len(top) else largest_class(labels)
-        return self._keep(values, order, rule)
+        return self._keep(order, rule, data.means)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

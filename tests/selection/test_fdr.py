@@ -102,7 +102,7 @@ def test_what_cannot_be_cut_is_refused():
     for scenario, says in [
         ({"selection": {"selector": "oracle"}}, "knows the true genes"),
         ({"validation": {"protocol": "error-curves"}}, "scores every size"),
-        ({"sweep": {"size_rule": [5, 10]}}, "no effect beside target_fdr"),
+        ({"sweep": {"size_rule": [5, 10]}}, "size_rule is swept, but"),
     ]:
         with pytest.raises(InputError, match=says):
             simstudy.sweep(scenario, overrides=["target_fdr=0.1"], jobs=1)
