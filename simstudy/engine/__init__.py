@@ -1,1 +1,1 @@
-"""Compiled kernels: arrays in, arrays out. Importing a kernel loads or compiles it."""
+"""Compiled kernels: arrays in, arrays out. Each is loaded, or compiled, at its first call."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.compiling import allocating, inlined, kernel
+from simstudy.engine.interrupts import worked
 from simstudy.engine.lanes import LANES, load, multiply_add, splat, store, total
 
 # So many genes' rows stay in the processor's cache while their products are summed.
@@ -19,10 +20,15 @@ def padded(length: int) -> int:
     return (length + LANES - 1) // LANES * LANES
 
 
+@inlined
+def first_aligned(space: Floats) -> int:
+    return int(-(np.int64(space.ctypes.data) // 8) % LANES)
+
+
 @allocating
 def aligned(space: Floats, height: int, width: int) -> Floats:
     """A matrix in `space`, which has a lane to spare, whose lanes straddle no cache line."""
-    first = -(np.int64(space.ctypes.data) // 8) % LANES
+    first = first_aligned(space)
     return space[first : first + height * width].reshape(height, width)
 
 
@@ -91,6 +97,7 @@ def combine(target: Floats, factors: Floats, matrix: Floats, rows: Ints, width: 
 @kernel
 def add_outer(target: Floats, factor: float, row: Floats, height: int, width: int) -> None:
     """target += factor · row rowᵀ."""
+    worked(height * width)
     for i in range(height):
         add_scaled(target[i], factor * row[i], row, width)
 
@@ -137,6 +144,7 @@ def add_products(gram: Floats, sign: float, matrix: Floats, genes: Ints) -> None
     signs = splat(sign)
     for start in range(0, len(genes), _BLOCK):
         block = genes[start : start + _BLOCK]
+        worked(len(block) * height * width)
         for j in range(0, width, LANES):
             # A tile of 4 × 8 is summed in registers. Those below the diagonal are copied later.
             for i in range(0, min(height, j + LANES), 4):

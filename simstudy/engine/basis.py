@@ -11,6 +11,7 @@ from typing import NamedTuple
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.algebra import add_outer_lower, add_scaled, clear, copy, dot, multiply_lower
 from simstudy.engine.compiling import inlined, kernel
+from simstudy.engine.interrupts import worked
 from simstudy.engine.lanes import LANES
 
 SIZE, STALE = 0, 1  # the entries of Machine.status
@@ -20,6 +21,7 @@ class Machine(NamedTuple):
     gram: Floats  # training samples × all samples
     samples: int  # how many are for training; they come first
     side: Floats  # by sample: ±1, or 0 for one that is held out or of another class
+    limit: Floats  # the side times the weight of the sample's class
     beta: Floats
     residual: Floats
     basis: Ints  # by slot: the sample
@@ -115,6 +117,7 @@ def refactor(svm: Machine, largest: float) -> None:
         clear(svm.inverse[slot], slot + 1)
     start_basis(svm, svm.basis[1])
     for slot in range(2, size):
+        worked(slot * slot)
         # This curvature is rough. A sample left out by mistake enters again in `solve`.
         curvature = propose(svm, svm.basis[slot], 1.0)
         if independent(svm, curvature, 1e-9 * largest):
@@ -125,6 +128,7 @@ def refactor(svm: Machine, largest: float) -> None:
 def remove_gene(svm: Machine, x: Floats) -> None:
     """Follow K −= x xᵀ, keeping β."""
     size = svm.status[SIZE]
+    worked(size * size)
     add_scaled(svm.residual, dot(x, svm.beta, svm.samples), x, len(x))
     if size == 0 or svm.status[STALE]:
         return

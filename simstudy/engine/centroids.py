@@ -1,11 +1,19 @@
 """Class means, and the nearest-centroid rule along a ranking."""
 
 import numpy as np
-from numba import types
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.algebra import dot, padded
-from simstudy.engine.compiling import INTS, MATRIX, entry_point, kernel
+from simstudy.engine.compiling import (
+    INTS,
+    MATRIX,
+    OUT_FLOATS,
+    OUT_INT_MATRIX,
+    OUT_MATRIX,
+    entry_point,
+    kernel,
+)
+from simstudy.engine.interrupts import worked
 from simstudy.engine.lanes import LANES, load, multiply_add, splat, total
 from simstudy.engine.machines import NEAR
 
@@ -18,6 +26,7 @@ def _fill_moments(matrix: Floats, members: Floats, means: Floats, within: Floats
     """`members` has a padded row for each class, 1 at its samples, and then their sum."""
     classes, width = len(means), members.shape[1]
     for label in range(classes):
+        worked(2 * matrix.size)
         share = 1 / dot(members[label], members[label], width)
         for gene in range(len(matrix)):
             means[label, gene] = dot(matrix[gene], members[label], width) * share
@@ -32,15 +41,14 @@ def _fill_moments(matrix: Floats, members: Floats, means: Floats, within: Floats
         within[gene] = square if square > _ROUNDING * width else 0.0
 
 
-@entry_point(MATRIX, INTS, types.int64)
-def class_moments(matrix: Floats, y: Ints, classes: int) -> tuple[Floats, Floats]:
-    """The class means (classes × genes), and each gene's sum of squares within classes."""
+@entry_point(MATRIX, INTS, OUT_MATRIX, OUT_FLOATS)
+def class_moments(matrix: Floats, y: Ints, means: Floats, within: Floats) -> None:
+    """Fill the class means (classes × genes), and each gene's sum of squares within classes."""
+    classes = len(means)
     members = np.zeros((classes + 1, padded(len(y))))
     for sample in range(len(y)):
         members[y[sample], sample] = members[classes, sample] = 1.0
-    means, within = np.zeros((classes, len(matrix))), np.zeros(len(matrix))
     _fill_moments(matrix, members, means, within)
-    return means, within
 
 
 @kernel
@@ -54,19 +62,25 @@ def predict_best(scores: Floats, offsets: Floats, predictions: Ints) -> None:
         predictions[sample] = winner
 
 
-@entry_point(MATRIX, MATRIX, MATRIX, INTS, INTS, INTS)
+@entry_point(MATRIX, MATRIX, MATRIX, INTS, INTS, INTS, OUT_INT_MATRIX)
 def running_predictions(
-    matrix: Floats, weights: Floats, offsets: Floats, columns: Ints, order: Ints, sizes: Ints
-) -> Ints:
-    """Predictions (sizes × `columns`) of a rule whose scores are sums over the top genes.
+    matrix: Floats,
+    weights: Floats,
+    offsets: Floats,
+    columns: Ints,
+    order: Ints,
+    sizes: Ints,
+    predictions: Ints,
+) -> None:
+    """Fill the predictions (sizes × `columns`) of a rule whose scores are sums over the top genes.
 
     A gene adds weight · value + offset to each class's score; both are classes × genes.
     """
     scores, sums = np.zeros((len(weights), len(columns))), np.zeros(len(weights))
-    predictions = np.zeros((len(sizes), len(columns)), np.int64)
     rung = len(sizes) - 1
     for position in range(sizes[0]):
         gene = order[position]
+        worked(4 * scores.size)
         for label in range(len(weights)):
             weight = weights[label, gene]
             sums[label] += offsets[label, gene]
@@ -75,4 +89,3 @@ def running_predictions(
         if position + 1 == sizes[rung]:
             predict_best(scores, sums, predictions[rung])
             rung -= 1
-    return predictions

@@ -1,20 +1,25 @@
-"""How kernels are compiled, and where the machine code is kept."""
+"""How kernels are compiled and loaded.
 
-import atexit
-import hashlib
+Ctrl-C inside numba or LLVM can be lost, or leave them broken. So an entry point is compiled by
+another process, which can be killed, and loaded on another thread, which no signal reaches.
+"""
+
 import os
-import shutil
+import pickle
+import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from functools import update_wrapper
 from typing import Any, TypeVar, cast
 
-import numba
-import platformdirs
 from numba import types
-from numba.core import event
+from numba.core import compiler, serialize
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
+
+from simstudy.engine import cache, clock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,14 +27,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 INTS = types.Array(types.int64, 1, "C", readonly=True)
 FLOATS = types.Array(types.float64, 1, "C", readonly=True)
 MATRIX = types.Array(types.float64, 2, "C", readonly=True)
+# What they fill.
+OUT_INTS, OUT_INT_MATRIX = types.int64[::1], types.int64[:, ::1]
+OUT_FLOATS, OUT_MATRIX = types.float64[::1], types.float64[:, ::1]
+
+
+def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
+    """`numba.njit`, whatever NUMBA_DISABLE_JIT says: Python cannot run these functions."""
+    shared = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return CPUDispatcher(function, locals={}, targetoptions=shared | options)
 
 
 def allocating(function: Function, **options: bool) -> Function:
     """Compile a function that only other kernels call."""
     # Wrappers for calls from Python take most of the time of compiling a small function.
-    compiled = numba.njit(
-        function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
-    )
+    compiled = _dispatcher(function, no_cpython_wrapper=True, **options)
     # Left alone, numba compiles it again for each constant that is passed to it.
     resolve = compiled.get_call_template
     compiled.get_call_template = lambda given, named: resolve([*map(types.unliteral, given)], named)
@@ -47,65 +59,70 @@ def inlined(function: Function) -> Function:
 
 
 def entry_point(*arguments: Any) -> Callable[[Function], Function]:
-    """Compile a function for Python to call with these types, or load it from the cache."""
+    """A function for Python to call with these types.
 
-    def compile_now(function: Function) -> Function:
-        options = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder())
-        try:
-            with event.install_listener("numba:compile", _Announcer()):
-                return cast(Function, numba.njit([arguments], **options)(function))
-        finally:
-            numba.config.CACHE_DIR = usual
-
-    return compile_now
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    said = False
-
-    def on_start(self, started: object) -> None:
-        if not _Announcer.said:
-            _Announcer.said = True
-            print("Compiling simstudy's engine for this machine, once ...", file=sys.stderr)
-
-    def on_end(self, ended: object) -> None:
-        pass
-
-
-@cache
-def _cache_folder() -> Path:
-    """A writable folder named for the engine's source.
-
-    numba alone would miss a change to a kernel that is called from another file.
+    It fills arrays that it is given, and returns at most a number. To return an array, numba runs
+    Python code, and Ctrl-C there ends in a SystemError or a crash.
     """
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    name = f"engine-{digest[:16]}"
-    for base in (_usual_cache, _private_temporary_cache):
-        try:
-            folder = base() / name
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-        except OSError:
-            continue
-        return folder
-    folder = Path(tempfile.mkdtemp())
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
+    return lambda function: cast(Function, _EntryPoint(function, arguments))
 
 
-def _usual_cache() -> Path:
-    return Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("simstudy"))
+class _EntryPoint:
+    announced = False
+
+    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        update_wrapper(self, function)
+        self._function, self._arguments = function, arguments
+        self._name = f"{function.__module__}.{function.__name__}"
+        self._run: Callable[..., Any] = self._first_run
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._run(*arguments)
+
+    def _first_run(self, *arguments: Any) -> Any:
+        with clock.stopped():
+            _aside(cache.edition)  # it starts LLVM
+            code = cache.fetch(self._name, self._compile_elsewhere)
+            self._run = _aside(lambda: self._load(code))
+        return self._run(*arguments)
+
+    def _compile_elsewhere(self) -> bytes:
+        if not _EntryPoint.announced:
+            _EntryPoint.announced = True
+            print("Compiling simstudy's engine for this machine, once ...", file=sys.stderr)
+        script = f"import pkgutil; pkgutil.resolve_name({self._name!r}).print_code()"
+        settings = {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "NUMBA_DISABLE_JIT": "0"}
+        ended = subprocess.run(
+            [sys.executable, "-P", "-c", script],
+            env=os.environ | settings,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            start_new_session=True,  # Ctrl-C is for this process to answer
+        )
+        if code := cache.unseal(ended.stdout):
+            return code
+        if ended.returncode == 0:
+            raise RuntimeError("simstudy or numba has changed since it was imported: start again")
+        said = ended.stderr.decode(errors="replace")
+        raise RuntimeError(f"compiling {self._name} ended with status {ended.returncode}\n{said}")
+
+    def print_code(self) -> None:
+        compiled = _dispatcher(self._function, nogil=True)
+        compiled.compile(self._arguments)
+        code = serialize.dumps(compiled.overloads[self._arguments]._reduce())
+        sys.stdout.buffer.write(cache.seal(code))
+
+    def _load(self, code: bytes) -> Any:
+        compiled = _dispatcher(self._function, nogil=True)
+        with global_compiler_lock:
+            rtsys.initialize(compiled.targetctx)
+            result = compiler.CompileResult._rebuild(compiled.targetctx, *pickle.loads(code))
+        compiled.add_overload(result)
+        compiled.disable_compile()
+        return compiled
 
 
-def _private_temporary_cache() -> Path:
-    """For a user with no writable home. Cached code gets run, so no one else may write here."""
-    if sys.platform == "win32":
-        return Path(tempfile.gettempdir(), "simstudy")
-    folder = Path(tempfile.gettempdir(), f"simstudy-{os.getuid()}")
-    folder.mkdir(mode=0o700, exist_ok=True)
-    status = folder.lstat()
-    if status.st_uid != os.getuid() or status.st_mode & 0o077:
-        raise PermissionError(folder)
-    return folder
+def _aside(function: Callable[[], Any]) -> Any:
+    """Call it on a thread of its own, and wait."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(function).result()

@@ -1,50 +1,67 @@
 """The elimination loop: SVM-RFE, and the SVM's predictions along any other ranking."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numba import types
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.algebra import copy, dot
-from simstudy.engine.compiling import FLOATS, INTS, MATRIX, entry_point, kernel
+from simstudy.engine.compiling import (
+    FLOATS,
+    INTS,
+    MATRIX,
+    OUT_FLOATS,
+    OUT_INT_MATRIX,
+    OUT_INTS,
+    OUT_MATRIX,
+    entry_point,
+)
 from simstudy.engine.machines import (
-    Machines,
     build_gram,
     new_machines,
     predict_held_out,
+    raise_cost,
     remove_genes,
     solve_all,
     vanished,
 )
-from simstudy.engine.weights import Tiers, find_least, new_tiers
+from simstudy.engine.weights import find_least, new_tiers
 
 # Downdates leave rounding in proportion to what K once was, so it is rebuilt when it has shrunk.
 _SHRINKAGE = 8
 
 
-class _Record(NamedTuple):
-    predictions: Ints  # sizes × held-out samples
-    keep: int  # the number of genes at which the machines are copied
-    beta: Floats
-    intercepts: Floats
-
-
-@kernel
-def _descend(
-    svms: Machines,
-    tiers: Tiers,
-    ordered: int,
+@entry_point(
+    *(MATRIX, FLOATS, INTS, FLOATS, INTS, FLOATS, types.boolean),
+    *(OUT_INTS, OUT_INT_MATRIX, OUT_MATRIX, OUT_FLOATS),
+)
+def eliminate(
     matrix: Floats,
     lengths: Floats,
+    y: Ints,
+    class_weights: Floats,
     sizes: Ints,
-    cost: float,
-    record: _Record,
+    costs: Floats,
+    ordered: bool,
+    genes: Ints,
+    predictions: Ints,
+    weights: Floats,
+    intercepts: Floats,
 ) -> float:
-    """Go down the ladder. `tiers.genes` is already in its last order up to position `ordered`."""
-    genes, keep, final = tiers.genes, record.keep, ordered
+    """Train at each rung: a size, which never rises, and a cost, which never falls.
+
+    `matrix` and `lengths` come from `scale_genes`. `genes` ends up worst first. Unless they are
+    `ordered` so already, they leave by weight, and `sizes` must run from all of them to one.
+
+    Fills the predictions (rungs × held-out samples), and the weights (machines × genes, best first)
+    and intercepts for as many genes as `weights` has room for. Gives the tolerance to which every
+    SVM was solved.
+    """
+    svms = new_machines(matrix, y, class_weights)
+    tiers, kept = new_tiers(genes, svms.beta), np.zeros(svms.beta.shape)
+    keep, final = weights.shape[1], len(genes) * ordered  # positions before `final` are settled
     rung = removed = depth = 0
     trace = built_trace = largest = longest = loosest = 0.0
+    cost = costs[0]
     while rung < len(sizes):
         size = keep if sizes[rung] < keep < len(genes) - removed else sizes[rung]
         start = len(genes) - size
@@ -57,19 +74,22 @@ def _descend(
                 trace += lengths[genes[position]] ** 2
                 longest = max(longest, lengths[genes[position]])
             built_trace = trace
-        else:
+        elif start > removed:
             remove_genes(svms, matrix, genes[removed:start])
         removed = start
+        if costs[rung] > cost:
+            raise_cost(svms, cost, costs[rung])
+            cost = costs[rung]
 
         tolerance = solve_all(svms, cost, largest)
         loosest = max(loosest, tolerance)
         if size == keep:
-            for pair in range(len(svms.beta)):
-                copy(record.beta[pair], svms.beta[pair], svms.samples)
-                record.intercepts[pair] = svms.intercept[pair]
+            for pair in range(len(kept)):
+                copy(kept[pair], svms.beta[pair], len(y))
+                intercepts[pair] = svms.intercept[pair]
         if size > sizes[rung]:  # a stop between two rungs
             continue
-        predict_held_out(svms, record.predictions[rung])
+        predict_held_out(svms, predictions[rung])
         rung += 1
 
         until = len(genes) - sizes[min(rung, len(sizes) - 1)]
@@ -77,46 +97,9 @@ def _descend(
             beta = svms.beta
             if vanished(svms, tolerance):  # every weight is then exactly 0
                 beta, depth = beta[:0], 0
-            depth, final = find_least(
-                tiers, depth, start, until, matrix, beta, svms.samples, longest
-            )
+            depth, final = find_least(tiers, depth, start, until, matrix, beta, len(y), longest)
+
+    for rank in range(keep):
+        for pair in range(len(kept)):
+            weights[pair, rank] = dot(matrix[genes[len(genes) - 1 - rank]], kept[pair], len(y))
     return loosest
-
-
-@entry_point(MATRIX, FLOATS, INTS, types.int64, INTS, types.float64, INTS, types.int64)
-def eliminate(
-    matrix: Floats,
-    lengths: Floats,
-    y: Ints,
-    held_out: int,
-    sizes: Ints,
-    cost: float,
-    given: Ints,
-    keep: int,
-) -> tuple[Ints, Ints, Floats, Floats, float]:
-    """Train at each of the descending `sizes`, removing genes by weight or in a `given` order.
-
-    `matrix` and `lengths` come from `scale_genes`. `given` is best first, or else empty, and then
-    `sizes` must run from all the genes to one. Gives the genes, best first; the predictions (sizes
-    × held-out samples); the weights (machines × genes) and intercepts for the best `keep` genes;
-    and the tolerance to which every SVM was solved.
-    """
-    count = len(given) or len(matrix)
-    genes = np.zeros(count, np.int64)
-    for position in range(count):
-        genes[position] = given[count - 1 - position] if len(given) else position
-    svms = new_machines(matrix, y)
-    pairs = len(svms.beta)
-    predictions = np.zeros((len(sizes), held_out), np.int64)
-    record = _Record(predictions, keep, np.zeros((pairs, matrix.shape[1])), np.zeros(pairs))
-    tiers = new_tiers(genes, svms.beta)
-    tolerance = _descend(svms, tiers, len(given), matrix, lengths, sizes, cost, record)
-
-    for position in range(count // 2):
-        mirror = count - 1 - position
-        genes[position], genes[mirror] = genes[mirror], genes[position]
-    weights = np.zeros((pairs, keep))
-    for position in range(keep):
-        for pair in range(pairs):
-            weights[pair, position] = dot(matrix[genes[position]], record.beta[pair], len(y))
-    return genes, predictions, weights, record.intercepts, tolerance

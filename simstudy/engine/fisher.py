@@ -17,12 +17,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import types
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.algebra import add_outer, add_products, add_scaled, clear, copy, dot, padded
 from simstudy.engine.centroids import predict_best
-from simstudy.engine.compiling import INTS, MATRIX, entry_point, kernel
+from simstudy.engine.compiling import INTS, MATRIX, OUT_INT_MATRIX, entry_point, kernel
+from simstudy.engine.interrupts import worked
 
 # A direction whose scatter is below this share of (genes × samples) counts as having none.
 NEGLIGIBLE = 1e-12
@@ -78,6 +78,7 @@ def _centre(centred: Floats, gram: Floats, samples: _Samples, work: Floats) -> N
 def _absorb(fits: _Fits, rank: int, row: Floats, negligible: float) -> int:
     """Take in one more gene, overwriting its row. Gives the new rank."""
     training, basis, inverse, coordinates, gain = fits
+    worked(4 * (rank + 1) * len(row))
     clear(coordinates, rank + 1)
     clear(gain, rank + 1)
     for slot in range(rank):
@@ -116,6 +117,7 @@ def _start_afresh(fits: _Fits, gram: Floats, factor: Floats, left: Floats, least
             pivot = sample if left[sample] > left[pivot] else pivot
         if not left[pivot] > least:
             break
+        worked(rows * width)
         row, scale = factor[rows], 1 / math.sqrt(left[pivot])
         clear(row, width)
         add_scaled(row, scale, gram[pivot], width)
@@ -154,11 +156,12 @@ def _predict(
     predict_best(scores, offsets, predictions)
 
 
-@entry_point(MATRIX, INTS, INTS, types.int64, INTS, INTS)
+@entry_point(MATRIX, INTS, INTS, INTS, INTS, OUT_INT_MATRIX)
 def fisher_predictions(
-    matrix: Floats, y: Ints, counts: Ints, held_out: int, order: Ints, sizes: Ints
-) -> Ints:
-    """Predictions (sizes, descending × held-out samples) from the top genes of `order`."""
+    matrix: Floats, y: Ints, counts: Ints, order: Ints, sizes: Ints, predictions: Ints
+) -> None:
+    """Fill the predictions (sizes, descending × held-out samples) from the top of `order`."""
+    held_out = predictions.shape[1]
     samples, classes, training = _Samples(y, counts, held_out), len(counts), padded(len(y))
     targets, freedom = padded(held_out + classes), len(y) - classes
     width, most = training + targets, min(freedom, sizes[0])
@@ -169,7 +172,6 @@ def fisher_predictions(
     gram, work = np.zeros((training, matrix.shape[1])), np.zeros((classes + 1, matrix.shape[1]))
     centred, factor, row = np.zeros((len(y), width)), np.zeros((most, width)), np.zeros(width)
     scores, offsets, left = np.zeros((classes, targets)), np.zeros(classes), np.zeros(training)
-    predictions = np.zeros((len(sizes), held_out), np.int64)
 
     rank = absorbed = in_gram = 0
     greatest = 0.0
@@ -192,4 +194,3 @@ def fisher_predictions(
             in_gram, greatest = size, _trace(fits.inverse, rank)
         absorbed = size
         _predict(fits, rank, freedom, scores, offsets, predictions[rung])
-    return predictions

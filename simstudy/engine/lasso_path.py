@@ -16,7 +16,8 @@ import numpy as np
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.algebra import add_scaled, clear, dot, padded
-from simstudy.engine.compiling import FLOATS, MATRIX, entry_point, kernel
+from simstudy.engine.compiling import FLOATS, MATRIX, OUT_FLOATS, entry_point, kernel
+from simstudy.engine.interrupts import worked
 
 # The path ends at this λ for each sample. Below it the fit is exact but for rounding.
 _LEAST_PENALTY = 1e-7
@@ -38,6 +39,7 @@ class _Active(NamedTuple):
 def _orthogonalize(active: _Active, slot: int, matrix: Floats, samples: int) -> bool:
     """Fill the slot's rows. Gives whether its gene adds a direction to those before it."""
     row = active.basis[slot]
+    worked(2 * slot * samples)
     for sample in range(samples):
         row[sample] = matrix[active.genes[slot], sample]
     for earlier in range(slot):
@@ -83,12 +85,18 @@ def _next_entry(
     return entering, sign, fall
 
 
-@entry_point(MATRIX, FLOATS)
 def entry_penalties(matrix: Floats, response: Floats) -> Floats:
     """For each gene of a matrix from `scale_genes`, the λ below which its β first leaves 0, or 0.
 
     `response` is centred, and no larger than 1.
     """
+    entries = np.zeros(len(matrix))
+    _follow_path(matrix, response, entries)
+    return entries
+
+
+@entry_point(MATRIX, FLOATS, OUT_FLOATS)
+def _follow_path(matrix: Floats, response: Floats, entries: Floats) -> None:
     genes, samples = len(matrix), len(response)
     width, slots = padded(samples), min(genes, samples) + 1
     active = _Active(
@@ -101,10 +109,11 @@ def entry_penalties(matrix: Floats, response: Floats) -> Floats:
     residual = np.zeros(width)
     for sample in range(samples):
         residual[sample] = response[sample]
-    signs, beta, entries = np.zeros(genes), np.zeros(genes), np.zeros(genes)
+    signs, beta = np.zeros(genes), np.zeros(genes)
     penalty, same, count = float(samples), _SAME_PENALTY * samples, 0
 
     for _ in range(1000 * samples):
+        worked(4 * (genes + count) * width)
         _set_rates(active, count, signs)
         gene, sign, fall = _next_entry(matrix, residual, active.fit_rate, signs, penalty, same)
         leaving = -1
@@ -123,7 +132,7 @@ def entry_penalties(matrix: Floats, response: Floats) -> Floats:
         add_scaled(residual, -fall, active.fit_rate, width)
         penalty -= fall
         if penalty < _LEAST_PENALTY * samples:
-            return entries
+            return
 
         if leaving >= 0:
             signs[gene] = beta[gene] = 0.0

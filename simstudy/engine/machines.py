@@ -21,6 +21,7 @@ class Machines(NamedTuple):
     gram: Floats
     samples: int
     side: Floats
+    limit: Floats
     beta: Floats
     residual: Floats
     basis: Ints
@@ -37,14 +38,12 @@ def _aligned_zeros(height: int, width: int) -> Floats:
 
 
 @allocating
-def new_machines(matrix: Floats, y: Ints) -> Machines:
+def new_machines(matrix: Floats, y: Ints, class_weights: Floats) -> Machines:
     """Machines at β = 0, in the order (0, 1), (0, 2) … (1, 2) …, with K yet to be built."""
     genes, width = matrix.shape
-    samples, classes = len(y), 0
-    for label in y:
-        classes = max(classes, label + 1)
+    samples, classes = len(y), len(class_weights)
     pairs = classes * (classes - 1) // 2
-    side = _aligned_zeros(pairs, width)
+    side, limit = _aligned_zeros(pairs, width), _aligned_zeros(pairs, width)
     pair = most = 0
     for first in range(classes):
         for second in range(first + 1, classes):
@@ -52,6 +51,7 @@ def new_machines(matrix: Floats, y: Ints) -> Machines:
             for sample in range(samples):
                 if y[sample] == first or y[sample] == second:
                     side[pair, sample] = 1.0 if y[sample] == second else -1.0
+                    limit[pair, sample] = side[pair, sample] * class_weights[y[sample]]
                     members += 1
             pair, most = pair + 1, max(most, members)
     slots = padded(min(most, genes + 1) + 2)  # a basis, its border and a proposed sample
@@ -59,6 +59,7 @@ def new_machines(matrix: Floats, y: Ints) -> Machines:
         _aligned_zeros(padded(samples), width),
         samples,
         side,
+        limit,
         _aligned_zeros(pairs, width),
         _aligned_zeros(pairs, width),
         np.zeros((pairs, slots), np.int64),
@@ -77,6 +78,7 @@ def _machine(svms: Machines, pair: int) -> Machine:
         svms.gram,
         svms.samples,
         svms.side[pair],
+        svms.limit[pair],
         svms.beta[pair],
         svms.residual[pair],
         svms.basis[pair],
@@ -114,6 +116,20 @@ def remove_genes(svms: Machines, matrix: Floats, genes: Ints) -> None:
         else:
             for gene in genes:
                 remove_gene(_machine(svms, pair), matrix[gene])
+
+
+@kernel
+def raise_cost(svms: Machines, old: float, new: float) -> None:
+    """Scale the last solution, so that samples on their bound stay on it."""
+    for pair in range(len(svms.beta)):
+        side, beta, residual = svms.side[pair], svms.beta[pair], svms.residual[pair]
+        bounded = False
+        for sample in range(svms.samples):
+            bounded |= abs(beta[sample]) > 0.999 * old * abs(svms.limit[pair, sample])
+        if bounded:  # otherwise the solution stands at any higher cost
+            for sample in range(len(beta)):
+                beta[sample] = beta[sample] / old * new
+                residual[sample] = side[sample] - (side[sample] - residual[sample]) / old * new
 
 
 @kernel

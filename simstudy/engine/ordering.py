@@ -3,11 +3,11 @@
 from numba import types
 
 from simstudy.arrays import Floats, Ints
-from simstudy.engine.compiling import entry_point
+from simstudy.engine.compiling import OUT_FLOATS, OUT_INTS, entry_point
 from simstudy.engine.sorting import break_ties
 
 
-@entry_point(types.float64[::1], types.int64[::1], types.float64)
+@entry_point(OUT_FLOATS, OUT_INTS, types.float64)
 def _settle(ascending: Floats, genes: Ints, noise: float) -> None:
     break_ties(ascending, genes, 0, len(genes), len(genes), noise)
 

@@ -6,8 +6,9 @@ import numpy as np
 from numba import types
 
 from simstudy.arrays import Floats, Ints
-from simstudy.engine.algebra import aligned, dot, padded
-from simstudy.engine.compiling import INTS, entry_point, kernel
+from simstudy.engine.algebra import aligned, dot, first_aligned, padded
+from simstudy.engine.compiling import INTS, OUT_FLOATS, OUT_MATRIX, entry_point, kernel
+from simstudy.engine.interrupts import worked
 from simstudy.engine.lanes import LANES, load, multiply_add, splat, store, total
 from simstudy.engine.sorting import sort_front
 
@@ -51,6 +52,7 @@ def _fill_matrix(
         is_training[column], is_used[column] = column < samples, 1.0
     zeros = splat(0.0)
     for block in range(0, len(genes), _BLOCK):
+        worked(16 * _BLOCK * width)
         rows = range(block, min(block + _BLOCK, len(genes)))
         for gene in rows:
             source, row = values[genes[gene]], matrix[gene]
@@ -86,16 +88,22 @@ def _fill_matrix(
             statistics[SPREAD, gene], statistics[LENGTH, gene] = spread, length * factor
 
 
-@entry_point(_ANY_MATRIX, INTS, INTS, types.int64, types.boolean, types.float64[::1])
+@entry_point(_ANY_MATRIX, INTS, INTS, types.int64, types.boolean, OUT_FLOATS, OUT_MATRIX)
 def _scale_into(
-    values: Floats, genes: Ints, columns: Ints, samples: int, unit_variance: bool, space: Floats
-) -> tuple[Floats, Floats]:
+    values: Floats,
+    genes: Ints,
+    columns: Ints,
+    samples: int,
+    unit_variance: bool,
+    space: Floats,
+    statistics: Floats,
+) -> int:
+    """Gives where in `space` the matrix starts."""
     width = padded(len(columns))
     matrix = aligned(space, len(genes), width)
-    statistics = np.zeros((4, len(genes)))
     work, spare = np.zeros((3, width)), np.zeros(samples, np.int64)
     _fill_matrix(values, genes, columns, samples, unit_variance, matrix, statistics, work, spare)
-    return matrix, statistics
+    return first_aligned(space)
 
 
 def scale_genes(
@@ -107,5 +115,7 @@ def scale_genes(
     median (only where a value was missing), mean, SD, and length of the scaled training values.
     """
     # numpy, unlike numba, asks for huge pages, which makes a large matrix much quicker to fill.
-    space = np.empty(len(genes) * (len(columns) + -len(columns) % LANES) + LANES)
-    return _scale_into(values, genes, columns, samples, unit_variance, space)
+    width = len(columns) + -len(columns) % LANES
+    space, statistics = np.empty(len(genes) * width + LANES), np.zeros((4, len(genes)))
+    first = _scale_into(values, genes, columns, samples, unit_variance, space, statistics)
+    return space[first : first + len(genes) * width].reshape(len(genes), width), statistics

@@ -2,7 +2,7 @@
 
 With K the Gram matrix, s = ±1 the sides and β = s·α, the problem is libsvm's:
 
-    minimize ½ βᵀKβ − sᵀβ   subject to   Σβ = 0,  0 ≤ s·β ≤ C.
+    minimize ½ βᵀKβ − sᵀβ   subject to   Σβ = 0,  0 ≤ s·β ≤ C · (the weight of the class).
 
 The residual is r = s − Kβ. At the optimum some b, the intercept, has r ≤ b wherever β can rise and
 r ≥ b wherever it can fall.
@@ -29,6 +29,7 @@ from simstudy.engine.basis import (
     start_basis,
 )
 from simstudy.engine.compiling import inlined, kernel
+from simstudy.engine.interrupts import worked
 from simstudy.engine.lanes import LANES, greatest, load, maximum, splat, where_above
 
 # Optimality is met to this much, plus a few roundings of the terms of Kβ.
@@ -52,6 +53,7 @@ def solve(svm: Machine, cost: float, largest: float) -> tuple[float, float]:
             refactor(svm, largest)
             refinements = 0
         size = status[SIZE]
+        worked((size + 16) * len(beta))
         mass = dot(svm.side, beta, svm.samples)
         tolerance = _TOLERANCE + _ROUNDING * largest * mass
         slack = 1e-13 * mass  # this near a bound is on it
@@ -99,7 +101,7 @@ def solve(svm: Machine, cost: float, largest: float) -> tuple[float, float]:
 @inlined
 def _room(svm: Machine, sample: int, rises: bool, cost: float) -> float:
     """How far a sample's β can rise, or fall."""
-    limit, beta = svm.side[sample] * cost, svm.beta[sample]
+    limit, beta = svm.limit[sample] * cost, svm.beta[sample]
     room: float = max(limit, 0.0) - beta if rises else beta - min(limit, 0.0)
     return room
 
@@ -107,7 +109,7 @@ def _room(svm: Machine, sample: int, rises: bool, cost: float) -> float:
 @inlined
 def _rooms(svm: Machine, at: int, cost: float) -> tuple[Any, Any]:
     """The same for a lane of samples: how far each can rise, and how far it can fall."""
-    zeros, limits, beta = splat(0.0), load(svm.side, at) * splat(cost), load(svm.beta, at)
+    zeros, limits, beta = splat(0.0), load(svm.limit, at) * splat(cost), load(svm.beta, at)
     return maximum(limits, zeros) - beta, maximum(zeros - limits, zeros) + beta
 
 

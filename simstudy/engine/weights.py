@@ -15,6 +15,7 @@ import numpy as np
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.algebra import add_scaled, copy, dot
 from simstudy.engine.compiling import allocating, kernel
+from simstudy.engine.interrupts import worked
 from simstudy.engine.sorting import break_ties, partition, sort_front, tied_up_to
 
 _DEPTH = 12
@@ -96,6 +97,7 @@ def find_least(
 @kernel
 def _weigh(tiers: Tiers, start: int, stop: int, matrix: Floats, beta: Floats, samples: int) -> None:
     genes, weights = tiers.genes, tiers.weights
+    worked((stop - start) * (len(beta) * samples + 64))
     if len(beta) == 1:
         for position in range(start, stop):
             weights[position] = abs(dot(matrix[genes[position]], beta[0], samples))

@@ -20,7 +20,9 @@ def train_centroids(data: Scaled, cost: float) -> LinearRule:
 
 def centroids_curve(data: Scaled, order: Ints, sizes: Ints, cost: float) -> Ints:
     columns = np.arange(len(data.y), len(data.y) + data.held_out)
-    return running_predictions(data.matrix, *_centroid_terms(data), columns, order, sizes)
+    predictions = np.empty((len(sizes), data.held_out), np.int64)
+    running_predictions(data.matrix, *_centroid_terms(data), columns, order, sizes, predictions)
+    return predictions
 
 
 def _centroid_terms(data: Scaled) -> tuple[Floats, Floats]:
@@ -49,7 +51,9 @@ def train_fisher(data: Scaled, cost: float) -> LinearRule:
 
 
 def fisher_curve(data: Scaled, order: Ints, sizes: Ints, cost: float) -> Ints:
-    return fisher_predictions(data.matrix, data.y, np.bincount(data.y), data.held_out, order, sizes)
+    predictions = np.empty((len(sizes), data.held_out), np.int64)
+    fisher_predictions(data.matrix, data.y, np.bincount(data.y), order, sizes, predictions)
+    return predictions
 
 
 def _by_pairs(weights: Floats, offsets: Floats) -> LinearRule:

@@ -18,6 +18,7 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, data: Scaled) -> "Moments":
         counts = np.bincount(data.y)
-        means, within = class_moments(data.matrix, data.y, len(counts))
+        means, within = np.empty((len(counts), len(data.genes))), np.empty(len(data.genes))
+        class_moments(data.matrix, data.y, means, within)
         freedom = len(data.y) - len(counts)
         return cls(counts, means, within / max(freedom, 1), freedom)

@@ -1,4 +1,7 @@
-"""The engine's SVM, on scaled data."""
+"""The engine's SVM, on scaled data.
+
+`class_weights` multiplies the cost of each class's samples, as `class_weight` does in libsvm.
+"""
 
 import warnings
 from typing import NamedTuple
@@ -6,11 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
-from simstudy.engine import costs, elimination
+from simstudy.engine import elimination
 from simstudy.selection.linear import LinearRule
 from simstudy.selection.scaled import Scaled
-
-_BY_WEIGHT = np.empty(0, np.int64)
 
 # libsvm's default. On scaled genes the engine is a million times tighter.
 _LOOSEST_TOLERANCE = 1e-3
@@ -23,27 +24,36 @@ class Descent(NamedTuple):
 
 
 def eliminate(
-    data: Scaled, sizes: Ints, cost: float, order: Ints = _BY_WEIGHT, keep: int = 0
+    data: Scaled,
+    sizes: Ints,
+    cost: float | Floats,
+    order: Ints | None = None,
+    keep: int = 0,
+    class_weights: Floats | None = None,
 ) -> Descent:
     """SVM-RFE down the ladder `sizes`; or, given an order, the SVM on each number of top rows."""
-    given = np.ascontiguousarray(order)
-    order, predictions, weights, intercepts, tolerance = elimination.eliminate(
-        data.matrix, data.lengths, data.y, data.held_out, sizes, cost, given, keep
-    )
-    _check(tolerance)
-    return Descent(order, predictions, LinearRule(weights, intercepts))
+    if class_weights is None:
+        class_weights = np.ones(len(np.bincount(data.y)))
+    pairs = len(class_weights) * (len(class_weights) - 1) // 2
+    genes = np.arange(len(data.genes)) if order is None else order[::-1].copy()
+    costs, predictions = np.empty(len(sizes)), np.empty((len(sizes), data.held_out), np.int64)
+    costs[:] = cost
+    rule = LinearRule(np.empty((pairs, keep)), np.zeros(pairs))
+    problem = data.matrix, data.lengths, data.y, class_weights, sizes, costs, order is not None
+    _check(elimination.eliminate(*problem, genes, predictions, *rule))
+    return Descent(genes[::-1].copy(), predictions, rule)
 
 
-def train(data: Scaled, cost: float) -> LinearRule:
+def train(data: Scaled, cost: float, class_weights: Floats | None = None) -> LinearRule:
     genes = len(data.genes)
-    return eliminate(data, np.array([genes]), cost, np.arange(genes), keep=genes).rule
+    return eliminate(data, np.array([genes]), cost, np.arange(genes), genes, class_weights).rule
 
 
-def try_costs(data: Scaled, ascending: Floats) -> Ints:
+def try_costs(data: Scaled, ascending: Floats, class_weights: Floats | None = None) -> Ints:
     """Predictions, costs × held-out samples."""
-    predictions, tolerance = costs.try_costs(data.matrix, data.y, data.held_out, ascending)
-    _check(tolerance)
-    return predictions
+    rows = np.arange(len(data.genes))[::-1]
+    sizes = np.array([len(rows)] * len(ascending))
+    return eliminate(data, sizes, ascending, rows, 0, class_weights).predictions
 
 
 def _check(tolerance: float) -> None:

@@ -1,0 +1,55 @@
+"""Letting Ctrl-C reach a running kernel.
+
+Python handles a signal only while it runs Python code. So every long loop reports its work to
+`worked`, which now and then calls a function that does nothing. An exception there ends the kernel.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+# From a hundredth to half a second. Each call may have to wait for another thread's turn to end.
+_OPERATIONS_BETWEEN_CALLS = 300_000_000
+_COUNT = ir.IntType(64)
+
+
+def _attend() -> None:
+    pass
+
+
+def _worked(_: Any, operations: Any) -> Any:
+    """Count roughly so many multiplications."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        counter = builder.module.globals.get("simstudy_operations")
+        if counter is None:
+            counter = ir.GlobalVariable(builder.module, _COUNT, "simstudy_operations")
+            counter.linkage, counter.initializer = "linkonce_odr", _COUNT(0)
+        # Threads may overwrite each other's counts, which only moves the next call.
+        count = builder.add(builder.load_atomic(counter, "unordered", 8), arguments[0])
+        due = builder.icmp_signed(">", count, _COUNT(_OPERATIONS_BETWEEN_CALLS))
+        builder.store_atomic(builder.select(due, _COUNT(0), count), counter, "unordered", 8)
+        with builder.if_then(due, likely=False), builder.if_then(_call_python(context, builder)):
+            context.call_conv.return_exc(builder)
+        return context.get_dummy_value()
+
+    return types.none(types.int64), generate
+
+
+def _call_python(context: Any, builder: Any) -> Any:
+    """Gives whether an exception was raised."""
+    python = context.get_python_api(builder)
+    lock = python.gil_ensure()
+    function = python.unserialize(python.serialize_object(_attend))
+    with builder.if_then(cgutils.is_not_null(builder, function)):
+        python.decref(python.call_function_objargs(function, []))
+        python.decref(function)
+    raised = cgutils.is_not_null(builder, python.err_occurred())
+    python.gil_release(lock)
+    return raised
+
+
+worked = intrinsic(_worked)
