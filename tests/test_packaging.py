@@ -14,17 +14,14 @@ import pytest
 import simstudy
 from tests.pages import ROOT
 
-# Machine code is cached by the path of its source, so the wheel's own engine would be compiled
-# again. The checkout's stands in for it, and a test below shows that they are the same files.
 SCRIPT = """
 import sys
 from importlib.metadata import distribution
 from pathlib import Path
 
-import simstudy.engine
+import simstudy
 
 assert Path(simstudy.__file__).is_relative_to(sys.argv[1]), simstudy.__file__
-simstudy.engine.__path__[:] = [sys.argv[2]]
 main = distribution("simstudy").entry_points["simstudy"].load()
 assert main("sweep --replicates 1 --jobs 1 --no-plot".split()) == 0
 assert main("report results/tapia.nc --where snr=low --where f=0.5 --measures error".split()) == 0
@@ -57,7 +54,7 @@ def test_the_wheel_holds_the_package_and_the_scenarios(unpacked):
 
 
 def test_the_wheel_runs_in_an_empty_folder(unpacked):
-    command = [sys.executable, "-B", "-c", SCRIPT, unpacked, ROOT / "simstudy" / "engine"]
+    command = [sys.executable, "-B", "-c", SCRIPT, unpacked]
     subprocess.run(command, env=os.environ | {"PYTHONPATH": str(unpacked)}, check=True, timeout=300)
     assert simstudy.load("results/tapia.nc")["error"].count() == 8
     assert Path("results/tapia.html").exists() and Path("mirrored.py").exists()

@@ -17,7 +17,7 @@ METHOD_VERSION = 1
 
 
 def prepare() -> None:
-    """Load the kernels, compiling them if this machine has not yet."""
+    """Import what fits need, which takes a second. Kernels load at their first call."""
     import_module("simstudy.protocols.scoring")
     import_module("simstudy.selection.discriminants")
     import_module("simstudy.selection.lasso")

@@ -1,6 +1,5 @@
 """The unit of work: some replicates of one cell, computed wherever a worker is."""
 
-import time
 import traceback
 import zlib
 from collections.abc import Mapping, Sequence
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from simstudy.engine import clock
 from simstudy.generators.source import Source
 from simstudy.protocols import protocols
 from simstudy.runner.work import Recipe
@@ -34,18 +34,18 @@ class Task:
 
     def run(self, sources: Mapping[str, Source]) -> Answer:
         recipe, answer = self.recipe, Answer()
-        deadline = time.perf_counter() + LONGEST_SECONDS
+        deadline = clock.now() + LONGEST_SECONDS
         for replicate in self.replicates:
-            start = time.perf_counter()
+            start = clock.now()
             try:
                 result = protocols.evaluate(
                     recipe.cell, sources[recipe.source], recipe.seed, replicate
                 )
-                seconds = time.perf_counter() - start
+                seconds = clock.now() - start
                 answer.records[replicate] = pack(recipe, {**result.values, "seconds": seconds})
             except (Exception, SystemExit):  # a plug-in may call sys.exit
                 answer.tracebacks[replicate] = traceback.format_exc()
-            if time.perf_counter() > deadline:
+            if clock.now() > deadline:
                 break
         return answer
 

@@ -1,6 +1,5 @@
 """The fit on all samples, and what a cube keeps of it."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from simstudy.arrays import Floats, Ints
+from simstudy.engine import clock
 from simstudy.generators.real import RealData
 from simstudy.generators.study import Study
 from simstudy.protocols.cell import Cell
@@ -42,7 +42,7 @@ class FinalFit:
 
     @classmethod
     def of(cls, seed: int, sources: Mapping[str, RealData], cell: Cell) -> Self:
-        (source,), purposes, start = sources.values(), set(), time.perf_counter()
+        (source,), purposes, start = sources.values(), set(), clock.now()
         study, whole = Study(source.values, source.y, source.groups), Split.whole(len(source.y))
         assert isinstance(cell.protocol, NestedCV)
 
@@ -59,7 +59,7 @@ class FinalFit:
             weights=_weights(found),
             model=stored_model(found, source, cell.data),
             may_be_random=bool(purposes - {"inner folds"}),
-            seconds=time.perf_counter() - start,
+            seconds=clock.now() - start,
         )
 
     def added_to(self, cube: xr.Dataset, source: RealData) -> xr.Dataset:

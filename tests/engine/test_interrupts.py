@@ -9,7 +9,9 @@ import pytest
 
 from simstudy import SVMRFE
 from simstudy.engine import compiling
-from simstudy.selection import discriminants, lasso, svm
+from simstudy.engine.lasso_path import entry_penalties
+from simstudy.engine.ordering import _settle
+from simstudy.selection import discriminants, svm
 from simstudy.selection.ladder import ladder
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.splits import Split
@@ -22,7 +24,8 @@ def interrupted_after(cpu_seconds):
     start = time.process_time()
     try:
         with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+            # It repeats, since Hypothesis's hook in the garbage collector may swallow one.
+            signal.setitimer(signal.ITIMER_PROF, cpu_seconds, 0.5)
             yield
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
@@ -41,8 +44,8 @@ def every_size(data):
 
 WORK = {
     "svm": lambda data: svm.eliminate(data, every_size(data), 1.0),
-    "lasso": lasso.by_entry,
-    "lda": lambda data: discriminants.fisher_curve(data, data.genes, every_size(data)),
+    "lasso": lambda data: entry_penalties(data.matrix, data.y - 0.5),
+    "lda": lambda data: discriminants.fisher_curve(data, data.genes, every_size(data), 1),
 }
 
 
@@ -65,8 +68,6 @@ def test_an_interrupt_at_any_moment_of_short_fits_is_itself():
 
 
 def test_an_interrupt_ends_compilation_and_it_can_begin_again(tmp_path, monkeypatch):
-    from simstudy.engine.ordering import _settle
-
     settle = compiling.entry_point(*_settle._arguments)(_settle.__wrapped__)
     arguments, children = (np.ones(3), np.arange(3), 0.0), []
     communicate = subprocess.Popen.communicate

@@ -120,18 +120,19 @@ def test_a_problem_beyond_double_precision_is_not_passed_in_silence():
         fitted(X * 1e100, y, 1.0)
 
 
+@pytest.mark.filterwarnings("ignore:Solver terminated")  # libsvm can circle in its last digits
 @pytest.mark.parametrize("classes", [2, 3])
 @settings(max_examples=15)
 @given(seed=seeds)
 def test_class_weights_are_libsvms(classes, seed):
     rng = np.random.default_rng(seed)
-    y = np.minimum(np.arange(70) % 5, classes - 1)
+    y = np.arange(70) % 4 % classes
     X, weights = rng.normal(size=(70, 6)) + np.eye(classes, 6)[y], rng.uniform(0.2, 5, classes)
     data = Scaled.of(X.T, y, Split(np.arange(70), 50), unit_variance=False)
     grid, separate = np.array([0.01, 0.1, 1.0]), []
     for cost in grid:
         order, _, rule = svm.eliminate(data, ladder(6, -1), cost, keep=4, class_weights=weights)
-        theirs = SVC(kernel="linear", C=cost, tol=1e-7, max_iter=10**6)
+        theirs = SVC(kernel="linear", C=cost, tol=1e-6, max_iter=10**6)
         theirs.set_params(class_weight=dict(enumerate(weights)))
         theirs.fit(data.training_values[order[:4]].T, y[:50])
         sign = 1 if classes == 2 else -1  # scikit-learn turns libsvm's round for two classes
