@@ -88,9 +88,9 @@ def _summed(rows: np.ndarray, units: Ints) -> np.ndarray:
     return np.add.reduceat(rows[order], np.unique(units[order], return_index=True)[1])
 
 
-def wilson(share: float, n: float) -> Interval:
-    """The 95% interval for a share of `n` cross-validated samples."""
-    shrink = _Z**2 * INFLATION / n
+def wilson(share: float, n: float, z: float = _Z * math.sqrt(INFLATION)) -> Interval:
+    """For a share of `n` samples; by default, the 95% interval for cross-validated ones."""
+    shrink = z**2 / n
     centre = (share + shrink / 2) / (1 + shrink)
     half = math.sqrt(shrink * share * (1 - share) + shrink**2 / 4) / (1 + shrink)
     return max(0.0, centre - half), min(1.0, centre + half)

@@ -1,0 +1,270 @@
+"""How many samples a study needs: a pilot's learning curve, and where it leads."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from numbers import Integral
+from pathlib import Path
+from statistics import harmonic_mean
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.analysis.formats import wrapped
+from simstudy.errors import InputError
+from simstudy.files import check_writable, copy_aside, free_number, replacing
+from simstudy.generators.real import RealData
+from simstudy.generators.source import load_source, source_key
+from simstudy.runner.dry_run import dry_run
+from simstudy.runner.output import Output
+from simstudy.runner.pool import MethodFailed
+from simstudy.runner.sweep import check_workers, run_work
+from simstudy.runner.wording import failure_text
+from simstudy.runner.work import Work, make_work
+from simstudy.scenario.checks import load_sources
+from simstudy.scenario.levels import Level
+from simstudy.scenario.model import Scenario
+from simstudy.signature.confounders import FEWEST_IN_A_CLASS, warnings_about
+from simstudy.signature.defaults import DEFAULTS
+from simstudy.signature.projection import GUESSING, MOST_CHECKED, LearningCurve
+from simstudy.signature.request import REPEATS, scenario_for, suited
+from simstudy.signature.samples import named_samples, units_by_class, units_of
+from simstudy.signature.scoring import effective_n
+from simstudy.wording import listed, shown
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+log = logging.getLogger("simstudy")
+
+FILES = TABLE, FIGURE, CUBE = ("plan.csv", "plan.png", "plan.nc")
+SIZES = (10, 20, 30, 50, 75, 100, 150, MOST_CHECKED)
+_FOLDS = (2, 3, 5, 10)  # which train on half the pilot, two thirds, and so on
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan:
+    """What `plan` returns. Printing it gives the table, and what the pilot cannot tell."""
+
+    table: pd.DataFrame  # samples_per_class, balanced_error, low and high
+    curve: LearningCurve
+    pilot: str  # what was read
+    warnings: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        rows = [
+            f"{size:<15}  {error:<14.1%}  {low:.1%} to {high:.1%}"
+            for size, error, low, high in self.table.itertuples(index=False)
+        ]
+        paragraphs = [
+            *([f"Warning: {text}"] for text in self.warnings),
+            [
+                self.pilot,
+                f"Trained on {self.curve.sizes[-1]:.0f} samples a class, select's balanced error "
+                f"in the pilot is {self.curve.errors[-1]:.1%}. Guessing gives {GUESSING:.0%}.",
+            ],
+            [
+                "Samples a class  Balanced error  90% interval",
+                "---------------  --------------  --------------",
+                *rows,
+            ],
+            [
+                "The pilot cannot tell how lucky it was. That is most of the interval, and only a "
+                "larger pilot narrows it. Nor can it tell its own rate of learning, for which the "
+                "projection takes that of real cohorts; which genes a larger study would select; "
+                "or the error on samples from another source, laboratory or platform."
+            ],
+        ]
+        return "\n\n".join("\n".join(map(wrapped, lines)) for lines in paragraphs)
+
+    def plot(self) -> "Figure":
+        """The pilot's learning curve, and the projection."""
+        from simstudy.signature.plan_figure import draw
+
+        return draw(self.curve, self.table, self.pilot, self.warnings)
+
+
+def plan(
+    X: Any,
+    y: Any = None,
+    groups: Any = None,
+    *,
+    sizes: Iterable[int] | None = None,
+    repeats: int = REPEATS,
+    jobs: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Plan:
+    """From a pilot study of two classes, the balanced error to expect from `select` in larger ones.
+
+    Parameters
+    ----------
+    sizes : numbers of samples in each class, from the pilot's to 200; by default, a range of them.
+    out : a folder for the table, the figure and the cube of the pilot; with None, no files.
+    X, y, groups, repeats, jobs, progress, settings : as for `select`.
+
+    Returns
+    -------
+    An object with `plot()` and `table`, whose columns are `samples_per_class`, `balanced_error`,
+    and `low` and `high`: a 90% interval that allows for the pilot's own luck.
+    """
+    check_workers(jobs, None)
+    given = {"labels": y, "groups": groups}
+    scenario = scenario_for(
+        X, repeats, settings | {k: v for k, v in given.items() if v is not None}
+    )
+    output = None if out is None else output_in(out)
+    return Pilot.read(scenario, sizes).run(output, jobs, progress)
+
+
+def output_in(folder: str | os.PathLike[str]) -> Output:
+    for name in FILES:
+        check_writable(Path(folder, name).expanduser())
+    return Output.checked(Path(folder, CUBE))
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """A request that has passed every check, and has yet to be computed."""
+
+    source: RealData
+    work: Work
+    sizes: list[int]
+
+    @classmethod
+    def read(cls, scenario: Scenario, sizes: Iterable[int] | None) -> "Pilot":
+        if "folds" in scenario.fixed:
+            raise InputError("plan varies folds itself, to trace the learning curve. Leave it out.")
+        data = scenario.cells[0].data
+        source = load_source(data)
+        assert isinstance(source, RealData)
+        _check_pilot(source)
+        sizes = _checked_sizes(sizes, source)
+
+        scenario = suited(scenario, source)
+        counts = sorted({min(folds, *units_by_class(source)) for folds in _FOLDS})
+        scenario = replace(
+            scenario,
+            title=f"The learning curve of {scenario.name}",
+            per_gene=False,
+            fixed={name: value for name, value in scenario.fixed.items() if name != "folds"},
+            levels={"folds": tuple(Level("folds", count, {"folds": count}) for count in counts)},
+        )
+        work = make_work(scenario, load_sources(scenario, {source_key(data): source}))
+        return cls(source, work, sizes)
+
+    def forecast(self, output: Output, jobs: int | None, fresh: bool) -> str:
+        """What `run` would cost. It writes nothing."""
+        warnings = (f"Warning: {text}" for text in self._warnings())
+        lines = [*warnings, self.source.describe(), *named_samples(self.source)]
+        return "\n".join([*map(wrapped, lines), dry_run(self.work, output, fresh, jobs)])
+
+    def run(
+        self,
+        output: Output | None,
+        jobs: int | None,
+        progress: bool,
+        fresh: bool = False,
+        command: str | None = None,
+    ) -> Plan:
+        log.info("Read %s.", self.source.describe())
+        run = run_work(self.work, output, jobs, fresh=fresh, progress=progress, command=command)
+        if run.interrupted:
+            raise KeyboardInterrupt
+        if run.failures:
+            raise MethodFailed(failure_text(run.failures, None))
+
+        y, units = self.source.y, units_of(self.source)
+        pilot = harmonic_mean(np.bincount(y).tolist())
+        curve = LearningCurve(
+            sizes=pilot * (1 - 1 / run.cube["folds"].values),
+            errors=run.cube["balanced_error"].mean("replicate").values,
+            pilot=pilot,
+            independent=harmonic_mean([effective_n(units[y == label]) for label in (0, 1)]),
+        )
+        sizes = np.array(self.sizes, float)
+        low, high = curve.interval(sizes)
+        columns = {"balanced_error": curve.expected(sizes), "low": low, "high": high}
+        table = pd.DataFrame({"samples_per_class": self.sizes, **columns})
+        warnings = tuple(self._warnings())
+        if curve.may_be_noise():
+            warnings += (
+                "The pilot does not show that the genes predict at all. The projection supposes "
+                "that they do. If not, the error stays at 50% however many samples there are.",
+            )
+        found = Plan(table, curve, self.source.describe(), warnings)
+        if output:
+            _write(found, output.cube.parent)
+        return found
+
+    def _warnings(self) -> Iterator[str]:
+        source, method = self.source, self.work.recipes[0].cell.selection
+        yield from warnings_about(source)
+        usual = DEFAULTS | {"size_rule": min(DEFAULTS["size_rule"], len(source.values))}
+        if method.identity() != type(method)(**usual).identity():
+            yield (
+                "The projection was checked on real cohorts with select's default method only. "
+                "Another may learn faster or more slowly."
+            )
+        if source.groups is not None:
+            yield (
+                f"The samples come in {source.groups.max() + 1} groups. The sizes count samples, "
+                "in groups like these. The projection was checked on independent samples only."
+            )
+        if source.batches is not None:
+            yield "The error is not adjusted for batches. select's verdict is, so run that first."
+
+
+def _check_pilot(source: RealData) -> None:
+    if len(names := source.class_names) > 2:
+        raise InputError(
+            f"plan has been checked for two classes only, and there are {len(names)}. Name the two "
+            "that are hardest to tell apart with `classes`."
+        )
+    count, name = min(zip(units_by_class(source), names, strict=True))
+    if count < FEWEST_IN_A_CLASS:
+        raise InputError(
+            f"a pilot needs at least {FEWEST_IN_A_CLASS} independent samples in each class, and "
+            f"{shown(name)} has {count}. Collect more: about 20 a class give a useful answer."
+        )
+
+
+def _checked_sizes(given: Iterable[int] | None, source: RealData) -> list[int]:
+    least = int(np.bincount(source.y).min())
+    if least >= MOST_CHECKED:
+        raise InputError(
+            f"plan has been checked up to {MOST_CHECKED} samples a class, and the pilot already "
+            f"has {least}. Run select on it."
+        )
+    if given is None:
+        return [size for size in SIZES if size > least]
+    sizes = list(given) if isinstance(given, Iterable) else [given]
+    if not sizes or not all(isinstance(size, Integral) for size in sizes):
+        raise InputError(f"sizes must be whole numbers of samples a class, not {shown(given)}.")
+    advice = f"Give sizes from {least} to {MOST_CHECKED}."
+    if min(sizes) < least:
+        raise InputError(
+            f"size {min(sizes)} is below the pilot's, whose smaller class has {least} samples. "
+            f'{advice} To measure smaller ones, sweep samples_per_class with protocol = "holdout".'
+        )
+    if max(sizes) > MOST_CHECKED:
+        raise InputError(
+            f"size {max(sizes):,} is beyond those at which plan has been checked. {advice}"
+        )
+    return sorted(set(map(int, sizes)))
+
+
+def _write(found: Plan, folder: Path) -> None:
+    from simstudy.analysis.figures import write_figure
+
+    paths = [folder / TABLE, folder / FIGURE]
+    with replacing(paths[0]) as table, replacing(paths[1]) as figure:
+        found.table.to_csv(table, index=False, float_format="%.4f")
+        write_figure(found.plot(), figure, "png")
+        if paths[0].exists() and paths[0].read_bytes() != table.read_bytes():
+            number = free_number(*paths)
+            kept = [copy_aside(path, number).name for path in paths if path.exists()]
+            log.info("Kept the earlier plan in %s as %s.", folder, listed(kept))
