@@ -26,3 +26,9 @@ def select():
         return simstudy.select(*data, **{"repeats": 2, "jobs": 1, "progress": False} | options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def paper():
+    """The method that a scenario has by default."""
+    return {"selector": "svm-rfe", "size_rule": "smallest", "classifier": "svm"}

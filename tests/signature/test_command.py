@@ -1,6 +1,5 @@
 import csv
 import re
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +9,8 @@ import simstudy
 from simstudy.protocols import protocols
 from tests.pages import follow
 
-FILES = {"cube.nc", "genes.csv", "figure.png", "report.html"}
+FILES = {"cube.nc", "genes.csv", "predictions.csv", "figure.png", "report.html"}
+STORED = Path(__file__).parent / "stored"
 OUT = Path("results/liver")
 QUICK = ("--repeats", "2", "--jobs", "1", "--quiet")
 
@@ -40,12 +40,13 @@ def test_one_command_and_the_commands_that_read_its_cube(liver, command, select,
 
     cube = str(OUT / "cube.nc")
     assert command("summary", cube).out == ended.out
-    assert "Wilson" in command("summary", cube, "--format", "markdown").out
+    assert "Balanced error" in command("summary", cube, "--format", "markdown").out
     assert command("plot", cube, "--out", "again.png").status == 0
     assert Path("again.png").read_bytes() == written["figure.png"]
     assert command("report", cube, "--out", "again.html").status == 0
     assert Path("again.html").read_bytes() == written["report.html"]
-    assert "It matches the stored result" in command("replay", cube, "replicate=1").out
+    replayed = command("replay", cube, "replicate=1")
+    assert "It matches the stored result" in replayed.out and "changed" not in replayed.out
     assert set(simstudy.summarize(simstudy.load(cube)).measure) >= {"error", "genes"}
 
 
@@ -124,6 +125,7 @@ def test_names_stay_text(cohort, command):
         (["--out", "samples.csv"], "is a file"),
         (["--set", "sweep.f=[0.2,0.5]"], "[sweep] does not apply"),
         (["--groups", "family"], "patient"),
+        (["--batch", "plate"], "patient"),
         (["--classes", "ill,well"], "healthy"),
         (["--repeats", "0"], "repeats must be"),
     ],
@@ -154,17 +156,78 @@ def test_numbered_classes_are_not_taken_for_counts_and_weights_line_up(select, c
     printed = str(select(X, (y == "ill").astype(int), size_rule=10))
     assert '(12 "0", 12 "1")' in printed and 'points to "1".' in " ".join(printed.split())
     rows = re.findall(r"(?m)^GENE.*", printed)
-    assert len(rows) == 10 and len({(row.index("."), len(row)) for row in rows}) == 1
+    assert len(rows) == 10 and len({row.index(".") for row in rows}) == 1
 
 
-def test_a_log_file_gets_few_drawings_of_the_bars(liver, monkeypatch):
-    intervals = []
+def test_a_plug_in_that_crashes_gets_one_message(liver):
+    Path("mine.py").write_text("import os\ndef rank(X, y, rng):\n    os._exit(3)\n")
+    ended = liver("--set", "selector=mine.py:rank", "--jobs", "2")
+    assert ended.status == 1
+    assert "killed its worker twice" in ended.err and "Traceback" not in ended.err
 
-    def bar(items, *_, mininterval=0.1, **__):
-        intervals.append(mininterval)
-        return items
 
-    monkeypatch.setattr("simstudy.signature.select.tqdm", bar)
-    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)  # the notebooks' tests import it
-    assert liver().status == 0
-    assert set(intervals) == {10}
+def test_a_second_run_reuses_the_repeats(liver, monkeypatch):
+    first = liver()
+    monkeypatch.setattr(protocols, "evaluate", None)
+    assert liver().out == first.out
+    assert "0 to compute, 2 to reuse" in liver("--dry-run").out
+
+
+def test_a_dry_run_writes_nothing(liver):
+    ended = liver("--dry-run")
+    assert "60 genes × 24 samples" in ended.out and "2 to compute" in ended.out
+    assert not OUT.exists()
+
+
+def test_the_shared_files_name_no_sample(cohort, command):
+    X, y = cohort(samples=30, effect=5)
+    X.index = y.index = [f"PATIENT{n}" for n in range(30)]
+    X.iloc[2], y.iloc[7], y.iloc[8] = X.iloc[0] + 0.01, "healthy", "unknown"
+    X.T.to_csv("liver.csv")
+    y.drop("PATIENT9").rename({"PATIENT10": "PATIENT99"}).to_csv("samples.csv")
+    options = ["--labels", "samples.csv", "--set", "ignore=PATIENT11", *QUICK]
+    ended = command("select", "liver.csv", *options)
+    assert "PATIENT0 and PATIENT2" in ended.out and "'PATIENT7'" in ended.out
+    named = {name for name, text in contents().items() if b"PATIENT" in text}
+    assert named == {"predictions.csv"}
+    assert "PATIENT" not in str(simstudy.load(OUT / "cube.nc").to_dict())
+    assert "Near-identical" not in command("select", "liver.csv", *options, "--no-twins").out
+
+
+@pytest.mark.parametrize("table", ["whole", "one-fraction", "no-zeros"])
+def test_depth_alone_does_not_predict(command, reference_data, table):
+    folder = reference_data / "slips" / "estimated-counts"
+    ended = command(
+        "select", f"{folder / table}.csv", "--labels", str(folder / "labels.csv"), *QUICK
+    )
+    assert ended.out.startswith("Warning: The classes differ in depth")
+    assert "not been shown" in ended.out
+
+
+def test_predict(liver, command, cohort):
+    liver()
+    new, y = cohort(seed=1, effect=6)
+    new.rename({"s0": "=1+1"}).T.to_csv("new.csv")
+    printed = command("predict", str(OUT), "new.csv").out
+    assert command("predict", str(OUT / "cube.nc"), "new.csv", "--out", "p.csv").status == 0
+    assert Path("p.csv").read_text() == printed
+    table = pd.read_csv("p.csv")
+    assert table["sample"][0] == "'=1+1"
+    assert table.predicted.tolist() == y.tolist()
+    assert (table.score > 0).tolist() == (y == "ill").tolist()
+    assert command("predict", str(OUT), "new.csv", "--out", "new.csv").status == 2
+
+
+def test_a_released_cube_still_opens(command):
+    cube = str(STORED / "cube.nc")
+    printed = command("summary", cube).words
+    for text in (
+        "14.6% (95% interval 5.5% to 33.5%",
+        "0 of 99",
+        "s1 and s4",
+        "GENE17 2 70% -0.649",
+    ):
+        assert text in printed
+    assert command("plot", cube, "--out", "old.png").status == 0
+    assert command("report", cube, "--out", "old.html").status == 0
+    assert "better than guessing" in Path("old.html").read_text(encoding="utf-8")

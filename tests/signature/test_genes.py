@@ -1,5 +1,7 @@
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.stats import false_discovery_control
 from sklearn.feature_selection import SelectKBest, f_classif
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -7,6 +9,9 @@ from sklearn.svm import SVC
 
 import simstudy
 from simstudy import InputError
+
+
+DIFFERENCES = ["log_fold_change", "p_value", "q_value"]
 
 
 def scaled(X):
@@ -17,7 +22,7 @@ def test_every_gene_is_listed_best_first(select, cohort):
     X, y = cohort()
     found = select(X, y, selector="f-ratio", size_rule=3)
     genes = found.genes
-    assert list(genes) == ["gene", "rank", "selected", "frequency", "weight"]
+    assert list(genes) == ["gene", "rank", "selected", "frequency", "weight", *DIFFERENCES]
     assert sorted(genes.gene) == sorted(X.columns)
     assert genes["rank"].tolist() == list(range(1, 61))
     assert set(genes.gene[genes.selected]) == {"GENE0", "GENE1", "GENE2"} == set(found.model.genes)
@@ -48,19 +53,57 @@ def test_genes_that_the_prefilter_dropped_follow_by_f_ratio(select, cohort):
     assert (set(genes[:10]), genes[10:]) == (set(by_f[:10]), by_f[10:])
 
 
-def test_the_cross_validation_and_the_curve_are_a_sweeps(select, cohort):
+def test_the_cross_validation_and_the_curve_are_a_sweeps(select, cohort, paper):
     X, y = cohort(effect=1.5)
-    found = select(X, y, seed=5)
+    found = select(X, y, seed=5, **paper)
     scenario = {"seed": 5, "replicates": 2, "data": {"dataset": X, "labels": y}}
     nested = simstudy.sweep(scenario, jobs=1, progress=False)
     assert found.verdict.error == nested.error.mean()
+    assert found.verdict.auc == pytest.approx(nested.auc.mean())
+    assert found.verdict.balanced_error == pytest.approx(nested.balanced_error.mean())
     curves = simstudy.sweep(scenario, jobs=1, overrides=["protocol=error-curves"], progress=False)
     assert np.array_equal(found.cube.error_by_size, curves.error.squeeze())
     assert np.array_equal(found.cube.list_size, curves.subset_size)
 
 
-def test_threads_change_nothing(select, cohort):
-    X, y = cohort(samples=12, genes=10, effect=1.5)
+def test_the_curve_passes_through_the_lists_own_error(select, cohort):
+    X, y = cohort(samples=27, genes=400, effect=1)
+    cube = select(X, y, size_rule=5).cube
+    assert cube.list_size.values.tolist() == [1, 2, 4, 5, 8, 16, 32, 64, 128]
+    for name in ("error", "balanced_error"):
+        assert np.allclose(cube[f"{name}_by_size"].sel(list_size=5), cube[name])
+
+
+def test_fold_changes_and_q_values(select, reference_data):
+    X, y = simstudy.read_expression("golub")
+    found = select(X, y, repeats=1)
+    genes = found.genes.set_index("gene").loc[found.cube.gene.values]
+    assert genes.log_fold_change.to_numpy() == pytest.approx(
+        X[y == "AML"].mean().to_numpy() - X[y == "ALL"].mean().to_numpy()
+    )
+    assert genes.q_value.to_numpy() == pytest.approx(false_discovery_control(genes.p_value))
+    limma = pd.read_csv(reference_data / "expected" / "golub-moderated-t.csv")
+    assert genes.p_value.nsmallest(100).index.tolist() == limma.gene.tolist()
+    others = (genes.q_value[~genes.selected] <= 0.05).sum()
+    assert f"30 of them differ between the classes (q ≤ 0.05), and {others} of" in " ".join(
+        str(found).split()
+    )
+
+
+def test_copies_of_a_sample_add_no_evidence_for_a_gene(select, cohort):
+    X, y = cohort(effect=1)
+    X = X.mask(np.random.default_rng(0).random(X.shape) < 0.1)
+    thrice = np.repeat(range(24), 3)
+    once, copied = (
+        select(*data, repeats=1).cube
+        for data in [(X, y), (X.to_numpy()[thrice], y.to_numpy()[thrice], thrice)]
+    )
+    assert np.allclose(once.p_value, copied.p_value)
+    assert np.allclose(once.log_fold_change, X[y == "ill"].mean() - X[y != "ill"].mean())
+
+
+def test_workers_change_nothing(select, cohort):
+    X, y = cohort(samples=12, genes=10, effect=2)
     one, several = (select(X, y, jobs=jobs) for jobs in (1, None))
     assert one.verdict.permutations
     assert one.verdict == several.verdict
@@ -88,7 +131,7 @@ def test_a_selector_may_find_nothing(select, cohort):
     assert set(found.model.predict(X)) == {"healthy"}
 
 
-def test_f_auto_draws_the_ladder_that_was_chosen(select, cohort):
+def test_f_auto_chooses_the_size_too(select, cohort):
     cube = select(*cohort(genes=16), f="auto", repeats=1).cube
     assert cube.list_size.values.tolist() == [1, 2, 4, 8, 16]
 

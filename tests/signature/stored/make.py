@@ -34,5 +34,4 @@ for name, (values, labels, settings) in runs.items():
     new = new.assign(**{name: found.model.predict(new[names])})
     if name == "svm":
         simstudy.cube.write(found.cube, Path("cube.nc"))
-        Path("printed.txt").write_text(f"{found}\n", encoding="utf-8")
 new.to_csv("new.csv", float_format="%.0f")
