@@ -182,15 +182,9 @@ def _final_fit(work: Work, fits: Pool) -> FinalFit:
     count = scenario.replicates * scenario.values("folds")[0]
     in_turn = count / min(fits.workers.slots(), scenario.replicates)
 
-    def fit() -> FinalFit:
-        (final,) = fits.map(partial(FinalFit.of, scenario.seed), [cell], "fit on all samples")
-        return final
-
-    final = fit()
-    if fits.progress and final.seconds * in_turn > _WORTH_SAYING:
-        seconds = fit().seconds * in_turn  # the first may have spent its time on loading code
-        if seconds > _WORTH_SAYING:
-            log.info("The %d fits take about %s in all.", count, tqdm.format_interval(seconds))
+    (final,) = fits.map(partial(FinalFit.of, scenario.seed), [cell], "fit on all samples")
+    if fits.progress and (seconds := final.seconds * in_turn) > _WORTH_SAYING:
+        log.info("At this pace the %d fits take %s.", count, tqdm.format_interval(seconds))
     return final
 
 

@@ -194,7 +194,7 @@ def test_the_shared_files_name_no_sample(cohort, command):
     assert "Near-identical" not in command("select", "liver.csv", *options, "--no-twins").out
 
 
-@pytest.mark.parametrize("table", ["whole", "one-fraction", "no-zeros"])
+@pytest.mark.parametrize("table", ["whole", "estimated"])
 def test_depth_alone_does_not_predict(command, reference_data, table):
     folder = reference_data / "slips" / "estimated-counts"
     ended = command(

@@ -39,11 +39,11 @@ def test_the_interval_is_wilsons_on_half_the_samples(n, share):
     assert wilson(mistakes / n, 2 * n) == pytest.approx(tuple(expected), abs=1e-6)
 
 
-def test_the_balanced_interval_is_newcombes():
-    """His interval for 56/70 − 48/80 is 0.0524 to 0.3339 (Statistics in Medicine 17, 873)."""
-    y = np.repeat([0, 1], [140, 160])
-    limits = balanced_interval(np.array([56 / 70, 1 - 48 / 80]), y, np.arange(300))
-    assert 2 * np.array(limits) - 1 == pytest.approx([0.0524, 0.3339], abs=1e-4)
+def test_the_balanced_interval_joins_the_classes_own():
+    few, many = (binomtest(k, n).proportion_ci(method="wilson") for k, n in [(4, 10), (5, 50)])
+    below, above = np.hypot(np.array(few) - 0.4, np.array(many) - 0.1) / 2
+    limits = balanced_interval(np.array([0.4, 0.1]), np.repeat([0, 1], [20, 100]), np.arange(120))
+    assert limits == pytest.approx((0.25 - below, 0.25 + above))
 
 
 @given(st.lists(st.integers(0, 5), min_size=9, max_size=30))
@@ -186,7 +186,7 @@ def test_paired_samples_are_tested_within_patients(select, cohort):
     ],
 )
 def test_identical_repeats_are_not_run(select, cohort, paper, samples, settings, run):
-    settings = paper | {"folds": 10, "class_weight": "none"} | settings
+    settings = paper | {"folds": 10} | settings
     X, y = cohort(samples, genes=10, effect=0)
     cube = select(X, y, repeats=3, **settings).cube
     assert cube.sizes["replicate"] == run
