@@ -38,8 +38,9 @@ def curve(data: Scaled, order: Ints, sizes: Ints, cost: float) -> Ints:
     points = np.hstack([top.held_out_values, means.T]) / spreads[:, None]
     _whiten(points, _loadings(top, means, spreads))
     centres, columns = points[:, top.held_out :].T.copy(), np.arange(top.held_out)
-    rows = np.arange(len(points))
-    return running_predictions(points, centres, centres**2 * -0.5, columns, rows, sizes)
+    rows, predictions = np.arange(len(points)), np.empty((len(sizes), top.held_out), np.int64)
+    running_predictions(points, centres, centres**2 * -0.5, columns, rows, sizes, predictions)
+    return predictions
 
 
 def _loadings(data: Scaled, means: Floats, spreads: Floats) -> Floats:
