@@ -12,7 +12,7 @@ from simstudy.generators.twins import Pairs, join_twins
 from simstudy.reading.leaks import refuse_classes_among_genes
 from simstudy.reading.loaded import Loaded, coded, unique_names
 from simstudy.seeds import stream
-from simstudy.wording import class_text, listed, shown
+from simstudy.wording import class_text, counted, listed, shown
 
 _TRIAL_DRAWS = 20
 
@@ -33,9 +33,10 @@ class RealData(Source):
         counts = zip(np.bincount(self.y), self.class_names, strict=True)
         classes = ", ".join(f"{count} {class_text(name)}" for count, name in counts)
         groups = "" if self.groups is None else f" in {self.groups.max() + 1} groups"
+        missing = counted(int(np.isnan(self.values).sum()), "missing value")
         return (
             f"{self.name}: {genes:,} genes × {samples:,} samples ({classes}){groups}, "
-            f"transform {self.transform}"
+            f"transform {self.transform}, {missing}"
         )
 
     def check(self, settings: DataSettings) -> None:

@@ -10,9 +10,8 @@ from dataclasses import replace
 from simstudy.errors import InputError
 from simstudy.reading.layout import arrange
 from simstudy.reading.matrix import SAMPLES_IN_ROWS, Matrix, Request, check_size
-from simstudy.reading.rows import Origin, Row, split
-from simstudy.reading.sheet import Sheet, fill
-from simstudy.reading.text import separated
+from simstudy.reading.sheet import Sheet
+from simstudy.reading.text import Origin, Row
 from simstudy.reading.words import IDS, MISSING, a_few, class_key, clean, key, quoted
 
 _QUOTED = r"""'((?:\\.|[^'\\])*)'|"((?:\\.|[^"\\])*)\""""
@@ -45,7 +44,7 @@ def read_arff(name: str, lines: Iterator[Row], request: Request) -> Matrix:
             )
         if not found[4]:
             declared = _rows(origin, iter([(line, found[5] or "")]))
-            levels[len(header)] = next((split(row) for _, row in declared), None)
+            levels[len(header)] = origin.cells(next(declared)) if found[5] else None
         header.append(clean(_unescaped(found[1] or found[2] or found[3] or "")))
         check_size(origin.at(line), 1, len(header) - len(levels), SAMPLES_IN_ROWS)
     else:
@@ -55,12 +54,12 @@ def read_arff(name: str, lines: Iterator[Row], request: Request) -> Matrix:
 
     telling = IDS | request.ignored
     texts = {*levels, *(column for column, name in enumerate(header) if key(name) in telling)}
-    sheet = Sheet(origin, header, {column: [] for column in sorted(texts)}, categorical=levels)
-    fill(sheet, _rows(origin, statements), request)
+    sheet = Sheet(origin, request, header, {column: [] for column in sorted(texts)}, levels)
+    sheet.fill(_rows(origin, statements))
     for column, allowed in levels.items():
         if allowed:
             _check_levels(sheet, column, allowed)
-    return arrange(sheet, request)
+    return arrange(sheet)
 
 
 def _statements(lines: Iterator[Row]) -> Iterator[Row]:
@@ -78,8 +77,7 @@ def _rows(origin: Origin, statements: Iterator[Row]) -> Iterator[Row]:
                 f"{origin.at(number)}: this is sparse ARFF. Save the data in the dense form."
             )
         requoted = re.sub(_QUOTED, as_csv, line) if "'" in line or '"' in line else line
-        separator = "," if "," in line else "\t"
-        yield from separated(iter([(number, requoted)]), replace(origin, separator=separator))
+        yield number, requoted if "," in line else requoted.replace("\t", ",")
 
 
 def _unescaped(text: str) -> str:

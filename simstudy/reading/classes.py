@@ -12,8 +12,8 @@ from simstudy.reading.matrix import Request
 from simstudy.reading.words import (
     MISSING,
     SUBJECTS,
+    UNKNOWN,
     a_few,
-    as_text,
     class_key,
     key,
     looks_like_classes,
@@ -36,24 +36,22 @@ def column_named(annotation: pd.DataFrame, wanted: str, setting: str, home: str)
 
 def only_candidate(
     annotation: pd.DataFrame,
-    suggested: Sequence[str] | None,
-    groups: str | None,
+    offered: list[str],
     home: str,
     needed: bool,
     request: Request,
 ) -> str | None:
     """The one column that can hold the classes."""
-    offered = [c for c in (annotation.columns if suggested is None else suggested) if c != groups]
-    found = _candidates(annotation, offered)
+    found = [c for c in offered if key(c) not in SUBJECTS and looks_like_classes(annotation[c])]
     if needed and not found and len(offered) == 1:
         found = offered
     if len(found) == 1:
         if len(offered) > 1:
-            request.say(f"{home}: the classes are in {quoted(found[0])}.")
+            request.say(f"{home}: the classes are in {quoted(found[0])}")
         return found[0]
     if not needed:
         if found:
-            request.say(f"{home}: no labels read. Set `label_column` to one of {a_few(found)}.")
+            request.say(f"{home}: no labels read. Set `label_column` to one of {a_few(found)}")
         return None
     if found:
         problem = "has several columns that could hold the classes. Set `label_column` to one of:"
@@ -75,26 +73,21 @@ def labelled(
             "another `label_column`."
         )
     if unlabelled.any():
-        request.warn(
-            f"{home}: left out {counted(unlabelled.sum(), 'sample')} without a label: "
-            f"{a_few(labels.index[unlabelled])}."
-        )
+        count = counted(int(unlabelled.sum()), "sample")
+        request.warn(f"{home}: left out {count} without a label", labels.index[unlabelled])
     wanted = _among(labels, classes, home).to_numpy() if classes else True
     return np.asarray(keep & ~unlabelled & wanted)
 
 
-def check_design(
-    labels: "pd.Series[str] | None",
-    groups: "pd.Series[str] | None",
-    name: str,
-    need_labels: bool,
-) -> None:
-    """Refuse labels and groups that no study can rest on."""
-    if groups is not None and (groups == "").any():
-        raise InputError(
-            f"{name}: no group is given for {a_few(groups.index[groups == ''])}. Give every "
-            "sample a group, if only one of its own."
-        )
+def check_design(design: dict[str, "pd.Series[str]"], name: str, need_labels: bool) -> None:
+    """Refuse labels, groups and batches that no study can rest on."""
+    for role, what in (("groups", "group"), ("batch", "batch")):
+        if role in design and (blank := design[role] == "").any():
+            raise InputError(
+                f"{name}: no {what} is given for {a_few(blank.index[blank])}. Give every sample a "
+                f"{what}, if only one of its own."
+            )
+    labels = design.get("label_column")
     if labels is None or not need_labels:
         return
     if labels.nunique() < 2:
@@ -109,7 +102,7 @@ def check_design(
         )
     # Copies of a sample on both sides of a split would flatter the error.
     repeated = labels.index[labels.index.duplicated()].unique()
-    if groups is None and len(repeated) and labels.index.nunique() > labels.nunique():
+    if "groups" not in design and len(repeated) and labels.index.nunique() > labels.nunique():
         raise InputError(
             f"{name} has more than one sample named {a_few(repeated)}. Name each one differently, "
             "or set `groups` to the column that tells which samples are related."
@@ -128,15 +121,6 @@ def _find_column(annotation: pd.DataFrame, wanted: str) -> str | None:
     return None
 
 
-def _candidates(annotation: pd.DataFrame, offered: Sequence[str]) -> list[str]:
-    """The columns that could hold the classes."""
-    return [
-        name
-        for name in offered
-        if key(name) not in SUBJECTS and looks_like_classes(list(annotation[name]))
-    ]
-
-
 def _described(annotation: pd.DataFrame, columns: Sequence[str]) -> str:
     """Columns with their commonest values, one to a line, for a message."""
     lines = [f"\n  {quoted(name)}: {_tally(merged(annotation[name]))}" for name in columns[:40]]
@@ -149,18 +133,25 @@ def _tally(labels: "pd.Series[str]", most: int = 4) -> str:
     return shown + (f" and {len(counts) - most} more" if len(counts) > most else "") or "no values"
 
 
-def merged(cells: "pd.Series[str]") -> "pd.Series[str]":
-    """Each class under its commonest spelling, and blank where the label is missing."""
+def merged(cells: "pd.Series[str]", classes: Sequence[str] = ()) -> "pd.Series[str]":
+    """Each class under its commonest spelling, and blank where the label says that it is unknown.
+
+    `classes` are classes whatever they say.
+    """
     spellings: dict[str, str] = {}
     for cell, _ in Counter(cells).most_common():
         spellings.setdefault(class_key(cell), cell)
-    return cells.map(lambda cell: "" if cell in MISSING else spellings[class_key(cell)])
+    meant = {*map(class_key, classes), *("-−" if "+" in spellings else "")}
+    for spelling in spellings.keys() - meant:
+        if spellings[spelling] in MISSING or UNKNOWN.fullmatch(spelling):
+            spellings[spelling] = ""
+    return cells.map(lambda cell: spellings[class_key(cell)])
 
 
-def _among(labels: "pd.Series[str]", classes: Sequence[object], name: str) -> "pd.Series[bool]":
+def _among(labels: "pd.Series[str]", classes: Sequence[str], name: str) -> "pd.Series[bool]":
     """Which samples belong to the classes asked for."""
     keys = labels.map(class_key)
-    wanted = {class_key(as_text(label)): as_text(label) for label in classes}
+    wanted = {class_key(label): label for label in classes}
     if unknown := [label for found, label in wanted.items() if not (keys == found).any()]:
         raise InputError(
             f"{name} has no class {a_few(unknown)}. Choose `classes` among {_tally(labels, 30)}."

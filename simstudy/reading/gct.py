@@ -6,24 +6,24 @@ from itertools import islice
 
 from simstudy.errors import InputError
 from simstudy.reading.matrix import GENES_IN_ROWS, Matrix, Request, check_size
-from simstudy.reading.rows import Origin, Row, extent, split
 from simstudy.reading.sheet import read_gene_rows
+from simstudy.reading.text import Origin, Row, extent
 from simstudy.reading.words import a_few, quoted
 
 _MISSING_METADATA = ("-666", "-666.0")
 
 
-def is_gct(first_row: str) -> bool:
-    return re.fullmatch(r'"?#1\.[23]"?[\s,;"]*', first_row) is not None
+def is_gct(first: Row) -> bool:
+    return re.fullmatch(r'"?#1\.[23]"?[\s,;"]*', first[1]) is not None
 
 
 def read_gct(origin: Origin, rows: Iterator[Row], request: Request) -> Matrix:
     top = list(islice(rows, 3))
     if len(top) < 3:
         raise InputError(f"{origin.at(top[-1][0])}: the file is truncated. Fetch it again.")
-    (_, version), (sizes_line, sizes), (header_line, headings) = top
+    (_, version), (sizes_line, sizes), (header_line, _) = top
     # Version 1.2 has one column that describes the genes, and no rows that describe the samples.
-    counts = sizes.split() + (["1", "0"] if "1.2" in version else [])
+    counts = " ".join(origin.cells(top[1])).split() + (["1", "0"] if "1.2" in version else [])
     if len(counts) != 4 or not all(re.fullmatch("[0-9]{1,18}", count) for count in counts):
         raise InputError(
             f"{origin.at(sizes_line)}: {quoted(sizes)} is not the size of a GCT table. Write the "
@@ -39,12 +39,12 @@ def read_gct(origin: Origin, rows: Iterator[Row], request: Request) -> Matrix:
             f"{declared:,}. Fetch the file again if it is truncated; otherwise correct the count."
         )
 
-    header = split(headings)
+    header = origin.cells(top[2])
     if (width := extent(header)) != start + samples:
         raise contradiction(origin.at(header_line, width - 1), width - start, samples, "samples")
     annotation = []
     for line, row in islice(rows, sample_fields):
-        cells = split(row)
+        cells = origin.cells((line, row))
         if len(cells) < width or extent(cells) > width:
             where = origin.at(line, len(cells) - 1)
             raise contradiction(where, len(cells) - start, samples, "samples")
@@ -97,5 +97,5 @@ def read_cls(origin: Origin, lines: Iterator[Row], request: Request) -> list[str
     if seen != sorted(seen, key=lambda code: (len(code), code)):
         # GenePattern goes by number and GSEA by first appearance, and here the two can differ.
         pairs = a_few(f"{code} = {meaning[code]}" for code in seen)
-        request.warn(f"{origin.name}: the codes are out of order, and are read as {pairs}.")
+        request.warn(f"{origin.name}: the codes are out of order, and are read as {pairs}")
     return [meaning[code] for code in codes]

@@ -8,8 +8,8 @@ from itertools import takewhile
 
 from simstudy.errors import InputError
 from simstudy.reading.matrix import Matrix, Request
-from simstudy.reading.rows import Origin, Row, extent, split
 from simstudy.reading.sheet import read_gene_rows
+from simstudy.reading.text import Origin, Row, extent
 from simstudy.reading.words import a_few, looks_like_classes
 
 ACCESSION = "!Sample_geo_accession"
@@ -18,14 +18,20 @@ _BEGIN, _END = "!series_matrix_table_begin", "!series_matrix_table_end"
 _REPLICATE = re.compile(r"[\s,_-]*\(?((biological |technical )?rep(licate)?)?[\s_#-]*\d+\)?$", re.I)
 
 
-def is_geo(first_row: str) -> bool:
-    return first_row.lstrip('"').casefold().startswith(("!series_", "!sample_"))
+def is_geo(origin: Origin, first: Row) -> bool:
+    start = first[1].lstrip('"').casefold()
+    if re.match(r"\^(database|dataset|series|platform|sample)\b", start):
+        raise InputError(
+            f"{origin.name} is in GEO's SOFT format, which simstudy does not read. Download the "
+            "series matrix (GSE…_series_matrix.txt.gz) from the same record."
+        )
+    return start.startswith(("!series_", "!sample_"))
 
 
 def read_geo(origin: Origin, rows: Iterator[Row], request: Request) -> Matrix:
     fields, suggested = read_metadata(origin, rows)
     line, row = next(rows, (0, ""))
-    header = split(row)
+    header = origin.cells((line, row))
     if not extent(header):
         raise _truncated(origin.name)
     samples = header[1 : extent(header)]
@@ -59,7 +65,7 @@ def read_metadata(origin: Origin, rows: Iterator[Row]) -> tuple[dict[str, list[s
     repeats: Counter[str] = Counter()
     count = line = 0
     for line, row in rows:
-        name, *cells = split(row)
+        name, *cells = origin.cells((line, row))
         if name.casefold() == _BEGIN:
             break
         if not name.casefold().startswith("!sample_"):
@@ -113,7 +119,7 @@ def _title_groups(titles: list[str]) -> list[str]:
 
 def _until_end(origin: Origin, line: int, rows: Iterator[Row]) -> Iterator[Row]:
     for line, row in rows:
-        if row[: len(_END)].casefold() == _END:
+        if _END in row[: len(_END) + 1].casefold():
             # A compressed file's checksum is tested only once all of it has been read.
             next(rows, None)
             return

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
+from simstudy.reading.named import DATASETS, is_named
 from simstudy.reading.settings import InMemory, ReadingSettings
-from simstudy.reading.transforms import apply_transform, choose_transform
+from simstudy.reading.transforms import apply_transform, choose_transform, refuse_zeros_for_missing
+from simstudy.wording import counted
 
 log = logging.getLogger("simstudy")
 
@@ -30,6 +32,8 @@ class Loaded:
     labels: Any = None
     groups: Any = None
     batches: Any = None
+    ignored_samples: tuple[str, ...] = ()  # the entries of `ignore` that may name samples
+    customary: str | None = None  # what "auto" means for a named data set
     transformed: str = "none"
     raw: Floats = field(init=False)  # the values as read, whatever transform follows
 
@@ -44,7 +48,7 @@ class Loaded:
     @property
     def is_counts(self) -> bool:
         """Whether the raw values could be counts, be they whole or estimated."""
-        return choose_transform(self.raw) == "log-cpm"
+        return (self.customary or choose_transform(self.raw)) == "log-cpm"
 
     def note(self, text: str) -> None:
         self.notes.append(f"{self.name}: {text}")
@@ -52,15 +56,20 @@ class Loaded:
 
     def transform(self, settings: ReadingSettings) -> None:
         automatic = settings.transform == "auto"
-        self.transformed = choose_transform(self.values) if automatic else settings.transform
-        self.values = apply_transform(
-            self.values, self.transformed, settings.standardize_samples, floor=automatic
-        )
+        self.transformed = settings.transform
+        if automatic:
+            self.transformed = self.customary or choose_transform(self.raw)
         if automatic and self.transformed != "none":
+            refuse_zeros_for_missing(self.raw)
+            negative = int(np.count_nonzero(self.raw < 0))
+            raised = f", with {counted(negative, 'negative value')} raised to 0" if negative else ""
             self.note(
-                f'the values look raw, so transform = "{self.transformed}" was applied. To keep '
-                'them as they are, set transform = "none".'
+                f'the values look raw, so transform = "{self.transformed}" was applied{raised}. To '
+                'keep them as they are, set transform = "none".'
             )
+        self.values = apply_transform(
+            self.raw, self.transformed, settings.standardize_samples, floor=automatic
+        )
 
     def common(self, values: Floats, *contents: Any) -> dict[str, Any]:
         """The fields that every source has. `contents` is what else the results depend on."""
@@ -98,9 +107,12 @@ def load_table(
         batch=given(batch),
         orientation=settings.orientation,
         ignore=settings.ignore,
+        columns=settings.columns,
+        sample_column=settings.sample_column,
+        missing=settings.missing,
         need_labels=need_labels,
     )
-    return Loaded(
+    loaded = Loaded(
         name=place if isinstance(place, str) else place.name,
         # One layout, however the file lay, so that sums round the same way.
         values=np.asfortranarray(table.values.to_numpy(np.float64)),
@@ -110,7 +122,15 @@ def load_table(
         labels=table.labels,
         groups=table.groups,
         batches=table.batches,
+        ignored_samples=table.ignored_samples,
+        customary=DATASETS[str(place)].transform if is_named(place) else None,
     )
+    if need_labels and len(repeats := loaded.genes[loaded.genes.duplicated()]):
+        loaded.note(
+            f"{counted(len(repeats), 'gene')} had the name of an earlier one, such as "
+            f'{repeats[0]!r}. Each is kept, with ".1", ".2" and so on after its name.'
+        )
+    return loaded
 
 
 def coded(labels: Any) -> tuple[tuple[str, ...], Ints]:

@@ -1,7 +1,6 @@
 """Tables that are Python objects: DataFrames, arrays and AnnData, which an .h5ad file holds."""
 
 import warnings
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,15 +21,11 @@ from simstudy.reading.matrix import (
     check_size,
     new_matrix,
 )
-from simstudy.reading.rows import Origin, joined
 from simstudy.reading.sheet import Sheet
-from simstudy.reading.words import GENE_IDS, HEADINGS, SAMPLE_IDS, as_text, key
+from simstudy.reading.text import Origin
+from simstudy.reading.words import GENE_IDS, SAMPLE_IDS, as_text, key, texts
 
 HDF5_MAGIC = b"\x89HDF"
-
-
-def texts(values: Iterable[Any]) -> list[str]:
-    return [as_text(value) for value in values]
 
 
 def is_numbered(index: pd.Index) -> bool:
@@ -44,11 +39,16 @@ def read_frame(frame: pd.DataFrame, name: str, request: Request) -> Matrix:
     numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)
     check_size(name, len(frame), int(numeric.sum()), request.orientation)
     if request.orientation == AUTO:
-        rows, columns = key(as_text(frame.index.name)), key(as_text(frame.columns.name))
-        if rows in SAMPLE_IDS and columns in GENE_IDS:  # as `read_expression` returns it
+        down, across = (key(as_text(axis.name)) for axis in frame.axes)
+        if down in SAMPLE_IDS and across in GENE_IDS:  # as `read_expression` returns it
             request = replace(request, orientation=SAMPLES_IN_ROWS)
 
-    matrix = arrange(_as_sheet(frame, numeric, Origin(name, unit="row"), request), request)
+    origin = Origin(name, unit="row")
+    if frame.size and not numeric.any():  # numbers held as text, perhaps under a row of classes
+        rows = [texts([frame.index.name, *frame.columns]), *map(texts, frame.itertuples(name=None))]
+        matrix = arrange(read_sheet(origin, enumerate(map(origin.joined, rows)), request))
+    else:
+        matrix = arrange(_as_sheet(frame, numeric, origin, request), index=frame.shape[1])
     numbered = any(
         is_numbered(axis) and list(matrix.values.index) == texts(axis)
         for axis in frame.axes
@@ -60,18 +60,10 @@ def read_frame(frame: pd.DataFrame, name: str, request: Request) -> Matrix:
 def _as_sheet(frame: pd.DataFrame, numeric: Bools, origin: Origin, request: Request) -> Sheet:
     # The index comes last, so that the columns keep their numbers in messages.
     header = [*texts(frame.columns), as_text(frame.index.name)]
-    if frame.size and not numeric.any():  # numbers held as text, perhaps under a row of classes
-        lines = [header[-1:] + header[:-1], *map(texts, frame.itertuples(name=None))]
-        return read_sheet(origin, enumerate(map(joined, lines)), request)
-
-    telling = HEADINGS | request.wanted | request.ignored
-    numeric &= np.array([key(heading) not in telling for heading in header[:-1]], dtype=bool)
-    columns_of_text = {c: texts(frame.iloc[:, c]) for c in range(len(numeric)) if not numeric[c]}
-    sheet = Sheet(origin, header, columns_of_text | {frame.shape[1]: texts(frame.index)})
-    sheet.index_column = frame.shape[1]
-    sheet.categorical = {frame.shape[1]} | {
-        column for column in columns_of_text if frame.dtypes.iloc[column] == "category"
-    }
+    numeric &= np.array([key(heading) not in request.telling for heading in header[:-1]], bool)
+    cells = {column: texts(frame.iloc[:, column]) for column in np.flatnonzero(~numeric).tolist()}
+    declared = {frame.shape[1], *(c for c in cells if frame.iloc[:, c].dtype == "category")}
+    sheet = Sheet(origin, request, header, cells | {frame.shape[1]: texts(frame.index)}, declared)
     sheet.lines = list(range(1, len(frame) + 1))
     sheet.numbers = np.full((len(frame), len(header)), np.nan, order="F")
     sheet.numbers[:, np.flatnonzero(numeric)] = frame.loc[:, numeric].to_numpy(
@@ -103,10 +95,6 @@ def read_array(array: Any, name: str, request: Request) -> Matrix:
     return new_matrix(values.T if orientation == GENES_IN_ROWS else values, None, None)
 
 
-def is_anndata(source: Any) -> bool:
-    return hasattr(source, "obs_names") and hasattr(source, "var_names")
-
-
 def read_anndata(data: Any, name: str) -> Matrix:
     check_size(name, data.n_obs, data.n_vars, SAMPLES_IN_ROWS)
     if (stored := data.X) is None:
@@ -119,15 +107,20 @@ def read_anndata(data: Any, name: str) -> Matrix:
 
 def read_h5ad(path: Path, name: str) -> Matrix:
     import anndata
+    import h5py
 
     try:
-        with warnings.catch_warnings():
+        with h5py.File(path) as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of old layouts and repeated names, both harmless here
-            data = anndata.read_h5ad(path, backed="r")  # X stays on disk until its size is checked
-        try:
-            return read_anndata(data, name)
-        finally:
-            data.file.close()
+            stored = file["X"]
+            shape = stored.attrs.get("shape", stored.attrs.get("h5sparse_shape"))
+            samples, genes = stored.shape if shape is None else shape
+            check_size(name, int(samples), int(genes), SAMPLES_IN_ROWS)
+            if isinstance(file["obs"], h5py.Dataset):  # the layout before anndata 0.7
+                return read_anndata(anndata.read_h5ad(path), name)
+            # `read_h5ad` would load the layers and graphs too, even when it is backed.
+            parts = {part: anndata.io.read_elem(file[part]) for part in ("X", "obs", "var")}
+            return read_anndata(anndata.AnnData(**parts), name)
     except InputError:
         raise
     except Exception as error:  # anndata passes on whatever a foreign or damaged file provokes

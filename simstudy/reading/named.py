@@ -154,6 +154,10 @@ DATASETS = {
 }
 
 
+def is_named(source: object) -> bool:
+    return isinstance(source, str) and source in DATASETS
+
+
 def folder() -> Path:
     """The folder that `SIMSTUDY_DATA` names, or else the user's cache."""
     from platformdirs import user_cache_path

@@ -9,7 +9,7 @@ import pandas as pd
 
 from simstudy.reading.matrix import Matrix, new_matrix
 from simstudy.reading.named import Dataset, fetch
-from simstudy.reading.words import as_text
+from simstudy.reading.words import texts
 
 
 def read_named(dataset: Dataset) -> Matrix:
@@ -90,8 +90,8 @@ def _matrix(
 ) -> Matrix:
     return new_matrix(
         np.asarray(values, dtype=np.float64),
-        [as_text(sample) for sample in samples],
-        [as_text(gene) for gene in genes],
+        texts(samples),
+        texts(genes),
         [("class", classes)] if classes else [],
     )
 

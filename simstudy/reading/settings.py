@@ -100,10 +100,24 @@ class ReadingSettings(Settings):
     ignore: Annotated[tuple[str, ...], several(TEXT, "a list of column names")] = Field(
         default=(), description="Columns of the table to leave out."
     )
+    columns: Annotated[tuple[str, ...], several(TEXT, "a list of patterns")] = Field(
+        default=(),
+        description='The columns that hold values, as patterns such as "LFQ intensity *"; all if '
+        "not set. With one *, what it matches names the sample.",
+    )
+    sample_column: Annotated[str | None, optional(_COLUMN)] = Field(
+        default=None,
+        examples=["patient"],
+        description="The column of the labels that names the samples; found if not set.",
+    )
+    missing: Annotated[tuple[str, ...], several(TEXT, "a list of numbers or words")] = Field(
+        default=(), description='Further values that mean "not measured", such as 0.'
+    )
     transform: Annotated[str, choice(["auto", "none", "log2", "log-cpm"])] = Field(
         default="auto",
         description='"log2" is log2(x + 1), and "log-cpm" the same of counts per million. "auto" '
-        "takes a logarithm of values that look like raw intensities or counts.",
+        "takes the first of values that are plainly not logged, and the second if they could be "
+        "counts.",
     )
     standardize_samples: Annotated[bool, FLAG] = Field(
         default=False, description="Give each sample mean 0 and SD 1, after the transform."

@@ -3,26 +3,20 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from simstudy.arrays import Bools
 from simstudy.errors import InputError
-from simstudy.reading.classes import (
-    check_design,
-    column_named,
-    labelled,
-    merged,
-    only_candidate,
-)
-from simstudy.reading.joining import join, share_labelled
-from simstudy.reading.label_sheets import LabelSheet, read_label_sheets
+from simstudy.reading.classes import check_design, column_named, labelled, merged, only_candidate
+from simstudy.reading.joining import goes_by_position, join
+from simstudy.reading.labels import read_labels, share_labelled
 from simstudy.reading.matrix import AUTO, ORIENTATIONS, Matrix, Request
-from simstudy.reading.sources import file_hash, is_path, name_of, read_matrix
-from simstudy.reading.tidying import tidied
-from simstudy.reading.words import a_few, as_text, key
+from simstudy.reading.sources import file_hash, read_matrix
+from simstudy.reading.tidying import refuse_faults, refuse_statistics, refuse_traits, tidied
+from simstudy.reading.words import a_few, as_text, is_path, key, name_of, texts
 
 
 @dataclass(frozen=True)
@@ -33,8 +27,14 @@ class Table:
     labels: "pd.Series[str] | None"
     groups: "pd.Series[str] | None"
     batches: "pd.Series[str] | None"
-    hashes: dict[str, str]  # the SHA-256 of each file read, the values first
-    notes: tuple[str, ...]  # what was left out or decided; already logged
+    files: tuple[Any, ...]  # the values first
+    notes: tuple[str, ...]  # what was left out or decided, without samples' names; already logged
+    ignored_samples: tuple[str, ...]  # the entries of `ignore` that may name samples
+
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        """The SHA-256 of each file read."""
+        return {name_of(file): file_hash(file) for file in self.files}
 
 
 def read_expression(
@@ -45,6 +45,9 @@ def read_expression(
     classes: Sequence[object] | None = None,
     orientation: str = AUTO,
     ignore: Sequence[str] | None = None,
+    columns: Sequence[str] | None = None,
+    sample_column: str | None = None,
+    missing: Any = None,
 ) -> "tuple[pd.DataFrame, pd.Series[str] | None]":
     """Read an expression table and, if it has any, its samples' classes.
 
@@ -63,6 +66,13 @@ def read_expression(
         "genes-in-rows" or "samples-in-rows", for a table that does not show which it is.
     ignore
         Columns to leave out.
+    columns
+        Shell-style patterns for the columns that hold values, such as "LFQ intensity *". With
+        one `*`, what it matches names the sample.
+    sample_column
+        The column of `labels` that names the samples.
+    missing
+        Further values that mean "not measured", such as 0.
 
     Returns
     -------
@@ -76,8 +86,20 @@ def read_expression(
         classes=classes,
         orientation=orientation,
         ignore=ignore,
+        columns=columns,
+        sample_column=sample_column,
+        missing=missing,
     )
     return table.values, table.labels
+
+
+def read_new_samples(
+    source: Any, genes: Sequence[str], *, ignore: Any = (), columns: Any = (), missing: Any = ()
+) -> pd.DataFrame:
+    """Samples × genes, for a model that knows these genes: their names settle the orientation."""
+    request = Request(AUTO, *map(_several, (ignore, columns, missing)), genes=frozenset(genes))
+    matrix = tidied(read_matrix(source, request), name_of(source), request)
+    return _samples(matrix, matrix.usable, name_of(source), request, vouched=False)
 
 
 def read_table(
@@ -85,118 +107,99 @@ def read_table(
     *,
     labels: Any = None,
     label_column: str | None = None,
+    sample_column: str | None = None,
     classes: Any = None,
     groups: Any = None,
     batch: Any = None,
     orientation: str = AUTO,
     ignore: Any = (),
+    columns: Any = (),
+    missing: Any = (),
     need_labels: bool = False,
 ) -> Table:
-    """`read_expression`, with hashes and groups: a column's name, or values like the labels."""
+    """`read_expression`, with groups and batches: a column's name, or values like the labels."""
     if orientation not in ORIENTATIONS:
         raise InputError(f"orientation is {orientation!r}. Choose among {a_few(ORIENTATIONS)}.")
-    name, ignore, classes = name_of(source), _several(ignore), _several(classes)
-    label_column = None if label_column is None else as_text(label_column)
-    group_column = groups if isinstance(groups, str) else None
-    batch_column = batch if isinstance(batch, str) else None
-
-    request = Request(orientation, ignored=frozenset(map(key, ignore)))
-    sheets = [] if labels is None else read_label_sheets(labels, "labels", request)
-    asked = frozenset(
-        key(column) for column in (label_column, group_column, batch_column) if column
+    if sample_column is not None and labels is None:
+        raise InputError("`sample_column` names a column of the labels. Give `labels` too.")
+    name, classes = name_of(source), _several(classes)
+    design = {"groups": groups, "batch": batch}
+    asked = {setting: given for setting, given in design.items() if isinstance(given, str)}
+    if label_column is not None:
+        asked["label_column"] = as_text(label_column)
+    request = Request(
+        orientation, *map(_several, (ignore, columns, missing)), frozenset(map(key, asked.values()))
     )
+
+    sheets = [] if labels is None else read_labels(labels, "labels", request)
     # A column of the labels' own, such as a gene's mutation status, leaves that gene a gene.
     in_labels = {key(cell) for sheet in sheets for row in sheet.rows[:10] for cell in row}
-    table_request = replace(
+    for_values = replace(
         request,
-        wanted=asked - in_labels,
+        wanted=request.wanted - in_labels,
         share_labelled=partial(share_labelled, sheets),
         label_count=len(sheets[0].rows) - 1 if sheets else None,
     )
-    matrix = tidied(read_matrix(source, table_request), name, ignore, table_request)
-    request = replace(request, wanted=asked)
+    matrix = tidied(read_matrix(source, for_values), name, for_values)
 
-    annotation, suggested, home = _annotation(matrix, name, sheets, request)
-    if group_column is not None:
-        group_column = column_named(annotation, group_column, "groups", home)
-    batches = None
-    if batch_column is not None:
-        batches = merged(annotation.pop(column_named(annotation, batch_column, "batch", home)))
-        suggested = suggested and [column for column in suggested if column in annotation]
-    elif batch is not None:
-        _, given = join(matrix, name, read_label_sheets(batch, "batch", request), request)
-        batches = merged(given.iloc[:, -1])
-    if label_column is not None:
-        label_column = column_named(annotation, label_column, "label_column", home)
-    else:
+    # All that is known of the samples, and the columns of it that may hold their classes.
+    annotation, offered, home = matrix.annotation, matrix.suggested, name
+    if sheets:
+        named = None if sample_column is None else as_text(sample_column)
+        sheet, joined = join(matrix, name, sheets, request, named)
+        offered = [c for c in joined.columns if sheet.suggested is None or c in sheet.suggested]
+        own = ~annotation.columns.map(key).isin(joined.columns.map(key))
+        annotation, home = pd.concat([joined, annotation.loc[:, own]], axis=1), sheet.origin.name
+    chosen = {role: column_named(annotation, given, role, home) for role, given in asked.items()}
+    if "label_column" not in chosen:
+        offered = [
+            c for c in (annotation if offered is None else offered) if c not in chosen.values()
+        ]
         needed = need_labels or bool(sheets) or bool(classes)
-        label_column = only_candidate(annotation, suggested, group_column, home, needed, request)
+        if column := only_candidate(annotation, offered, home, needed, request):
+            chosen["label_column"] = column
+    found = {role: merged(annotation[column], classes) for role, column in chosen.items()}
+    for role, given in design.items():
+        if given is not None and role not in found:
+            _, joined = join(matrix, name, read_labels(given, role, request), request)
+            found[role] = merged(joined.iloc[:, -1])
 
-    related = None
-    if group_column is not None:
-        related = merged(annotation[group_column])
-    elif groups is not None:
-        _, given = join(matrix, name, read_label_sheets(groups, "groups", request), request)
-        related = merged(given.iloc[:, -1])
+    keep = matrix.usable
+    if "label_column" in found:
+        keep = labelled(found["label_column"], keep, classes, home, request)
+    values = _samples(matrix, keep, name, request, vouched=not goes_by_position(matrix, sheets))
+    if matrix.free_form and not request.columns:
+        refuse_traits(matrix, name)
+    kept = {role: cells[keep].set_axis(values.index) for role, cells in found.items()}
+    check_design(kept, name, need_labels)
 
-    keep = np.ones(len(annotation), dtype=bool) if matrix.usable is None else matrix.usable
-    found = None
-    if label_column is not None:
-        found = merged(annotation[label_column])
-        keep = labelled(found, keep, classes, home, request)
-        found = found[keep]
-    values = matrix.values if keep.all() else matrix.values[keep]
-    related = None if related is None else related[keep]
-    batches = None if batches is None else batches[keep]
-    check_design(found, related, name, need_labels)
-
-    hashes = {name_of(file): file_hash(file) for file in (source, labels) if is_path(file)}
-    for level, note in request.notes:
-        logging.getLogger("simstudy").log(level, "%s", note)
-    return Table(values, found, related, batches, hashes, tuple(note for _, note in request.notes))
-
-
-def _several(given: Any) -> list[str]:
-    if given is None:
-        return []
-    return [as_text(item) for item in (given if pd.api.types.is_list_like(given) else [given])]
-
-
-def _annotation(
-    matrix: Matrix, name: str, sheets: list[LabelSheet], request: Request
-) -> tuple[pd.DataFrame, Sequence[str] | None, str]:
-    """All that is known of the samples, the columns that may be classes, and whose those are."""
-    if not sheets:
-        return matrix.annotation, matrix.suggested, name
-    sheet, joined = join(matrix, name, sheets, request)
-    suggested = [c for c in joined.columns if sheet.suggested is None or c in sheet.suggested]
-    taken = set(map(key, joined.columns))
-    own = {
-        c: cells.to_numpy() for c, cells in matrix.annotation.items() if key(str(c)) not in taken
-    }
-    return (
-        pd.concat([joined, pd.DataFrame(own, joined.index)], axis=1),
-        suggested,
-        sheet.origin.name,
+    for level, _, said in request.notes:
+        logging.getLogger("simstudy").log(level, "%s", said)
+    samples = {*matrix.values.index, *(h for h, _ in matrix.about_genes if matrix.genes_in_rows)}
+    return Table(
+        values,
+        *(kept.get(role) for role in ("label_column", "groups", "batch")),
+        files=tuple(file for file in (source, labels) if is_path(file)),
+        notes=tuple(note for _, note, _ in request.notes),
+        ignored_samples=tuple(c for c in request.ignore if key(c) in map(key, samples)),
     )
 
 
-def read_new_samples(
-    source: Any, genes: Sequence[str], *, ignore: Sequence[str] | None = None
+def _samples(
+    matrix: Matrix, keep: Bools, name: str, request: Request, vouched: bool
 ) -> pd.DataFrame:
-    """Samples × genes, for a model that knows these genes: their names settle the orientation."""
-    known, ignore = set(genes), _several(ignore)
+    """The values of the samples that are kept. Labels that name a column vouch for it."""
+    values = matrix.values if keep.all() else matrix.values[keep]
+    if not matrix.genes_in_rows:
+        return values
+    samples = values.index.tolist()
+    if matrix.free_form and not vouched and not request.columns:
+        refuse_statistics(samples, name)
+    refuse_faults(matrix, samples)
+    values = values.copy(deep=False)
+    values.index = values.index.map(request.chosen(matrix.values.index))
+    return values
 
-    def share_known(axis: pd.Index) -> float:
-        return sum(as_text(name) in known for name in axis) / max(len(axis), 1)
 
-    def read(orientation: str) -> pd.DataFrame:
-        request = Request(orientation, ignored=frozenset(map(key, ignore)))
-        matrix = tidied(read_matrix(source, request), name_of(source), ignore, request)
-        return matrix.values if matrix.usable is None else matrix.values[matrix.usable]
-
-    if isinstance(source, pd.DataFrame):
-        down, across = map(share_known, source.axes)
-        return read("genes-in-rows" if down > across else "samples-in-rows" if across else AUTO)
-    table = read(AUTO)
-    return table.T if share_known(table.index) > share_known(table.columns) else table
+def _several(given: Any) -> list[str]:
+    return [] if given is None else texts(given if pd.api.types.is_list_like(given) else [given])

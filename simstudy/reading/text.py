@@ -1,4 +1,4 @@
-"""Text files as rows, whatever their compression, encoding and separator."""
+"""Text files as numbered rows, whatever their compression, encoding and separator."""
 
 import bz2
 import csv
@@ -6,18 +6,21 @@ import gzip
 import lzma
 import re
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import chardet
 
 from simstudy import limits
 from simstudy.errors import InputError
-from simstudy.reading.rows import Origin, Row, is_blank, joined, peek
-from simstudy.reading.words import MISSING
+from simstudy.reading.matrix import Request
+from simstudy.reading.words import MISSING, NUMERAL, clean, quoted
+
+Row = tuple[int, str]  # its number in the file, and its text
 
 _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -25,140 +28,145 @@ _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\xfd7zXZ": lzma.open,
     b"": open,
 }
-_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, UnicodeError)
 # Among so many digits, a few letters are too little to tell other code pages apart.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_UNDECODED = re.compile("[\udc80-\udcff]")
-_NUMBER = re.compile(r"[+-]?\d[\d.,'\u00a0\u202f]*([eE][+-]?\d+)?")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _LONGEST_LINE = 64 * limits.GENES
+IN_QUOTES = re.compile('"[^"]*"')
 
 
-@contextmanager
-def open_lines(path: Path, name: str, magic: bytes) -> Iterator[Iterator[Row]]:
-    """The numbered lines of a file that begins with `magic`, without their line ends."""
+@dataclass(frozen=True)
+class Origin:
+    """Where rows come from, and how they fall into cells."""
+
+    name: str
+    unit: str = "line"
+    separator: str = "\t"
+
+    def at(self, line: int, column: int | None = None, heading: str = "") -> str:
+        """A place in the file. `column` counts from 0."""
+        place = f"{self.name}, {self.unit} {line}"
+        if column is not None:
+            place += f", column {column + 1}" + (f" ({quoted(heading)})" if heading else "")
+        return place
+
+    def cells(self, row: Row) -> list[str]:
+        return [clean(cell) for cell in self.parsed(row)]
+
+    def parsed(self, row: Row, following: Iterable[str] = ()) -> list[str]:
+        """The cells as typed. One in quotes may run on over the lines `following`."""
+        lines = chain([row[1] + "\n"], following, ["\0"])  # the last is reached by an open quote
+        try:
+            cells = next(csv.reader(lines, delimiter=self.separator, skipinitialspace=True))
+        except csv.Error:  # a cell of absurd length
+            cells = ["\0"]
+        # Two stray quotes would swallow the rows between them.
+        if any(
+            cell.endswith("\0")
+            or ("\n" in cell and cell.count(self.separator) >= len(cells) - 1 > 0)
+            for cell in cells
+        ):
+            raise InputError(
+                f"{self.at(row[0])}: a quote is opened and not closed. Mend it, or fetch the file "
+                "again if it is truncated."
+            )
+        return cells
+
+    def joined(self, cells: Iterable[str]) -> str:
+        return self.separator.join('"' + cell.replace('"', '""') + '"' for cell in cells)
+
+
+def read_lines(path: Path, name: str, magic: bytes, request: Request) -> Iterator[Row]:
+    """The lines of a file that begins with `magic`, without their line ends."""
     opener = next(opener for start, opener in _OPENERS.items() if magic.startswith(start))
+    number = 1
     try:
         with opener(path, "rb") as stream:
             # One read, so that a file cut short is reported at its last line rather than here.
-            sample = stream.read1(200_000)
-    except _DAMAGE as error:
-        raise _damaged(name, error) from error
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
-    if encoding["encoding"] is None:
+            found = chardet.detect(
+                stream.read1(200_000), include_encodings=_ENCODINGS, no_match_encoding="utf-8"
+            )
+        if (encoding := found["encoding"]) is None:
+            raise InputError(
+                f"{name} is not in a format that simstudy reads. Save it as CSV, TSV, Excel, a GEO "
+                "series matrix, GCT, h5ad or ARFF."
+            )
+        if encoding == "Windows-1252":
+            request.warn(f"{name}: read as {encoding}. If its letters look wrong, save it as UTF-8")
+        with opener(path, "rt", encoding="utf-8" if encoding == "ascii" else encoding) as text:
+            while line := text.readline(_LONGEST_LINE):
+                if len(line) == _LONGEST_LINE:
+                    check = f"is longer than a row of {limits.GENES:,} genes, the limit"
+                    raise InputError(f"{name}, line {number} {check}. Filter the genes first.")
+                yield number, line.removesuffix("\n").replace("\0", "\ufffd")
+                number += 1
+    except UnicodeDecodeError as error:
+        number += error.object.count(b"\n", 0, error.start)
         raise InputError(
-            f"{name} is not in a format that simstudy reads. Save it as CSV, TSV, Excel, a GEO "
-            "series matrix, GCT, h5ad or ARFF."
-        )
-    with opener(path, "rt", encoding=encoding["encoding"], errors="surrogateescape") as text:
-        yield _numbered(text, Origin(name))
-
-
-def _numbered(text: IO[str], origin: Origin) -> Iterator[Row]:
-    number = 1
-    try:
-        while line := text.readline(_LONGEST_LINE):
-            if len(line) == _LONGEST_LINE:
-                raise InputError(
-                    f"{origin.at(number)} is longer than a row of {limits.GENES:,} genes, the "
-                    "limit. Filter the genes first."
-                )
-            if not line.isascii() and (bad := _UNDECODED.search(line)):
-                raise InputError(
-                    f"{origin.at(number)}: character {bad.start() + 1} is in another encoding "
-                    "than the start of the file. Save the file as UTF-8."
-                )
-            yield number, line.removesuffix("\n")
-            number += 1
-    except _DAMAGE as error:
-        raise _damaged(origin.at(number), error) from error
-
-
-def _damaged(where: str, error: Exception) -> InputError:
-    return InputError(f"{where}: the file is truncated or damaged ({error}). Fetch it again.")
+            f"{name}, line {number} is not in {error.encoding}, like the start of the file. Save "
+            "the file as UTF-8."
+        ) from error
+    except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(
+            f"{name}, line {number}: the file is truncated or damaged ({error}). Fetch it again."
+        ) from error
 
 
 def delimited(lines: Iterator[Row], name: str) -> tuple[Origin, Iterator[Row]]:
     """The rows of a table, whichever separator it uses."""
     head, lines = peek(lines, 20_000, least=20)
-    origin = Origin(name, separator=_separator([line for _, line in head if not is_blank(line)]))
-    return origin, separated(lines, origin)
+    sample = [IN_QUOTES.sub("NA", line) for _, line in head if line.strip()]
+    last = [line[:1000] for line in sample[-9:]]  # the least likely to be titles
+
+    # A sniffer looks only for a sign that is as frequent on every line, which decimal commas and
+    # the bar in "A1BG|1" are too. The true separator is above all the one that frees the numbers.
+    def merit(sign: str) -> tuple[bool, int, int]:
+        cells = [cell.strip() for line in last for cell in line.split(sign)]
+        freed = sum(1 if _is_one_number(cell) else -1 for cell in cells if cell not in MISSING)
+        widths = Counter(line.count(sign) for line in sample if sign in line)
+        return sign == "\t", max(freed, 0), max(widths.values())
+
+    common = [sign for sign in "\t;,| " if 2 * sum(sign in line for line in last) > len(last)]
+    origin = Origin(name, separator=max(common, key=merit, default="\t"))
+    return origin, _rows(lines, origin)
 
 
-def _separator(lines: list[str]) -> str:
-    # The last of these lines are the least likely to be titles. A sign in quotes parts nothing.
-    sample = [re.sub('"[^"]*"', "NA", line)[:1000] for line in lines[-9:]]
-    common = [sign for sign in "\t;,| " if 2 * sum(sign in line for line in sample) > len(sample)]
-    if len(common) <= 1 or common[0] == "\t":
-        return common[0] if common else "\t"
-
-    def numbers_less_words(sign: str) -> int:
-        cells = [cell.strip(' "') for line in sample for cell in line.split(sign)]
-        return sum(1 if _NUMBER.fullmatch(cell) else -1 for cell in cells if cell not in MISSING)
-
-    # A sniffer looks for a sign that is as frequent on every line, which decimal commas and the
-    # bar in "A1BG|1" are too. In a table of values, the true separator is the one that frees them.
-    best = max(common, key=numbers_less_words)
-    if numbers_less_words(best) > 0:
-        return best
-    try:
-        return csv.Sniffer().sniff("\n".join(sample), "".join(common).strip()).delimiter
-    except csv.Error:
-        return common[0]
+def _is_one_number(cell: str) -> bool:
+    return " " not in cell and NUMERAL.fullmatch(cell) is not None
 
 
-def separated(lines: Iterator[Row], origin: Origin) -> Iterator[Row]:
-    """Lines as rows: quotes are resolved, and tabs take the place of the separator."""
-    separator = origin.separator
+def _rows(lines: Iterator[Row], origin: Origin) -> Iterator[Row]:
+    """The lines that are not blank. Those that a quoted cell runs over make one row."""
+    padding, spaced = f' \t"{origin.separator}', origin.separator == " "
     for number, line in lines:
-        if separator != "\t":
-            line = line.replace("\t", " ")
-        if separator == " " and ("  " in line or line[:1] == " "):  # columns lined up for the eye
-            line = re.sub(r'("[^"]*")| +', lambda found: found[1] or " ", line.strip())
-        if '"' not in line:
-            row = line.replace(separator, "\t")
-        else:
-            row = _plainly_quoted(line, separator) or _quoted(number, line, lines, origin)
-        if not is_blank(row):
-            yield number, row
+        if spaced and ("  " in line or "\t" in line or line[:1] == " "):  # lined up for the eye
+            line = re.sub(r'("[^"]*")|[ \t]+', lambda found: found[1] or " ", line.strip())
+        if '"' in line and line.count('"') % 2:
+            line = origin.joined(origin.parsed((number, line), (f"{text}\n" for _, text in lines)))
+        if line.lstrip(padding):
+            yield number, line
 
 
-def _plainly_quoted(line: str, separator: str) -> str | None:
-    """The quick way with R's rows, whose quotes only wrap whole cells. None for other rows."""
-    cut = line.rfind('"') + 1  # what follows is usually most of the row, and has no quotes
-    parts = line[:cut].split('"')
-    if len(parts) == 3 and not parts[0]:
-        return parts[1].replace("\t", " ") + line[cut:].replace(separator, "\t")
-    before = [parts[0] or separator, *parts[2:-1:2]]
-    if len(parts) % 2 == 0 or not all(part.endswith(separator) for part in before):
-        return None
-    parts[-1] = line[cut:]
-    parts[::2] = [part.replace(separator, "\t") for part in parts[::2]]
-    parts[1::2] = [part.replace("\t", " ") for part in parts[1::2]]
-    return "".join(parts)
+def extent(cells: list[str]) -> int:
+    """The number of cells, less the blank ones at the end."""
+    return next((count for count in range(len(cells), 0, -1) if cells[count - 1]), 0)
 
 
-def _quoted(number: int, line: str, lines: Iterator[Row], origin: Origin) -> str:
-    """A row by the full rules, which let a quoted cell run on over the next lines."""
-    unclosed = InputError(
-        f"{origin.at(number)}: a quote is opened and not closed. Mend it, or fetch the file again "
-        "if it is truncated."
-    )
+def padded(cells: list[str], width: int) -> list[str]:
+    return cells[:width] + [""] * (width - len(cells))
 
-    def following() -> Iterator[str]:
-        for _, text in lines:
-            yield text + "\n"
-        raise unclosed
 
-    reader = csv.reader(
-        chain([line + "\n"], following()),
-        delimiter=origin.separator,
-        skipinitialspace=True,
-    )
-    try:
-        cells = next(reader)
-    except csv.Error as error:
-        raise unclosed from error
-    # Two stray quotes would swallow the rows between them.
-    if any("\n" in cell and cell.count(origin.separator) >= len(cells) - 1 > 0 for cell in cells):
-        raise unclosed
-    return joined(cells)
+def peek(rows: Iterator[Row], characters: int, least: int = 1) -> tuple[list[Row], Iterator[Row]]:
+    """The first rows, and all the rows again."""
+    head = take(rows, characters, least)
+    return head, chain(head, rows)
+
+
+def take(rows: Iterator[Row], characters: int, least: int = 1) -> list[Row]:
+    """The next rows: `least` of them, or as many as make up that many characters."""
+    taken = []
+    for row in rows:
+        taken.append(row)
+        characters -= len(row[1])
+        if characters <= 0 and len(taken) >= least:
+            break
+    return taken

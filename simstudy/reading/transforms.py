@@ -1,18 +1,48 @@
 """Bringing a table of samples × genes onto a logarithmic scale. Missing values stay missing."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from simstudy.arrays import Floats
 from simstudy.errors import InputError
 
+# No logarithm of a measurement comes near these. Whole numbers are hardly logarithms at all.
+_ABOVE_LOGS, _ABOVE_CODES = 100, 20
+_LARGE = 1000  # even among well expressed genes, a sample's smallest count is below this
+
 
 def choose_transform(values: Floats) -> str:
-    """What `transform = "auto"` means for these values."""
-    known = values[~np.isnan(values)]
-    if known.size == 0 or known.min() < 0 or np.percentile(known, 99, overwrite_input=True) <= 100:
+    """What `transform = "auto"` means for these values. The median sample decides, not one cell."""
+    spread_out = values[:: len(values) // 100 + 1]
+    samples = [row[~np.isnan(row)] for row in spread_out if (row > 0).any()]
+
+    def typical(measure: Callable[[Floats], Any]) -> float:
+        return float(np.median([measure(row) for row in samples])) if samples else 0.0
+
+    whole = typical(lambda row: np.mean(row == np.floor(row)))
+    # Values that reach about as far below zero as above it are differences, whatever their size.
+    centred = typical(lambda row: row.sum() / np.abs(row).sum()) < 1 / 3
+    if centred or typical(np.max) <= (_ABOVE_CODES if whole == 1 else _ABOVE_LOGS):
         return "none"
-    counts = known.min() == 0 and bool((known == np.floor(known)).all())
-    return "log-cpm" if counts else "log2"
+    could_be_counts = (
+        (whole > 0.5 or (values == 0).any())
+        and typical(lambda row: row[row > 0].min()) < _LARGE
+        and typical(lambda row: np.mean(row < 0)) < 0.01
+    )
+    return "log-cpm" if could_be_counts else "log2"
+
+
+def refuse_zeros_for_missing(values: Floats) -> None:
+    """Beside intensities in the thousands, the logarithm of a zero would swamp every effect."""
+    if zeros := np.count_nonzero(values == 0):
+        smallest = np.median(np.min(values, axis=1, where=values > 0, initial=np.inf))
+        if smallest >= _LARGE:
+            raise InputError(
+                f"{zeros:,} values are 0, and a sample's next smallest is about {smallest:,.0f}. "
+                'If 0 means "not measured", set missing = 0. Otherwise set transform = "log2".'
+            )
 
 
 def apply_transform(

@@ -14,9 +14,15 @@ from simstudy.scenario.settings import HOMES, is_keyword
 from simstudy.wording import listed, nearest
 
 # Settings whose value is the text as typed, even if TOML would see a date or a number in it.
-_VERBATIM = ("title", "description", "noise", "dataset", "labels", "label_column", "groups")
+_VERBATIM = (
+    *("title", "description", "noise", "dataset"),
+    *("labels", "label_column", "sample_column", "groups", "batch"),
+)
 # Settings whose value is a list, which may be typed as a,b without brackets or quotes.
-_LISTS = ("classes", "ignore", "estimators", "c_grid", "snr", "samples_per_class")
+_LISTS = (
+    *("classes", "ignore", "columns", "missing"),
+    *("estimators", "c_grid", "snr", "samples_per_class"),
+)
 
 
 def apply_overrides(draft: Draft, overrides: Iterable[str]) -> None:

@@ -117,7 +117,9 @@ class Model:
         """The selected genes × samples, treated as in training, and the samples' names."""
         X = X.to_frame().T if isinstance(X, pd.Series) else X
         name, stored, known = name_of(X), self._stored, self._training_genes
-        table = read_new_samples(X, known, ignore=ignore)
+        table = read_new_samples(
+            X, known, ignore=ignore, columns=columns, missing=stored["missing"]
+        )
         # Counts per million and a sample's SD depend on every gene, so they need the same ones.
         whole = self.transform == "log-cpm" or stored["standardize_samples"]
         raw = table.to_numpy(np.float64)

@@ -46,7 +46,7 @@ def stored_model(selection: Selection, source: RealData, settings: DataSettings)
     return {
         "genes": [source.gene_names[gene] for gene in selection.genes],
         "classes": _as_given(source.class_names, getattr(settings.labels, "contents", None)),
-        "missing": [],
+        "missing": list(settings.missing),
         "floor": settings.transform == "auto",
         "transform": source.transform,
         "standardize_samples": settings.standardize_samples,

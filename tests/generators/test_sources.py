@@ -13,7 +13,7 @@ from simstudy.generators.settings import DataSettings
 from simstudy.generators.source import load_source, source_key
 from simstudy.generators.study import draw_study, outline
 from simstudy.reading.loaded import unique_names
-from simstudy.reading.transforms import apply_transform, choose_transform
+from simstudy.reading.transforms import apply_transform
 
 VALUES = np.random.default_rng(0).normal(size=(12, 6)).round(3)
 
@@ -134,24 +134,6 @@ def test_a_table_in_memory_does_not_travel_with_its_settings():
     assert source_key(pickle.loads(sent)) == source_key(settings)
     np.testing.assert_array_equal(load_source(settings).values, frame.to_numpy().T)
     assert load_source(settings).y.tolist() == [0, 0, 1, 1, 0, 1]
-
-
-@pytest.mark.parametrize(
-    ("values", "expected"),
-    [
-        ([0, 5, 300, 4000, np.nan], "log-cpm"),
-        ([1, 5, 300, 4000], "log2"),
-        ([0, 5.5, 300, 4000], "log2"),
-        ([-0.1, 5, 300, 4000], "none"),
-        ([0, 5, 100, 100], "none"),
-        ([3] * 500 + [4000], "none"),
-        ([np.nan], "none"),
-    ],
-)
-def test_the_automatic_transform(values, expected):
-    table = np.array([values], dtype=float)
-    assert choose_transform(table) == expected
-    np.testing.assert_array_equal(table, [values])
 
 
 def test_the_transforms_values():

@@ -110,7 +110,7 @@ def test_a_sample_without_a_label_is_left_out_with_a_message(row, read, caplog):
     table = read("sample,class\n" + LINES.replace("2-b,tumor\n", row))
     assert_joined(table, {s: c for s, c in CLASSES.items() if s != "2-b"})
     assert "left out 1 sample without a label: '2-b'" in caplog.text
-    assert table.notes[-1] in caplog.text
+    assert table.notes[-1].endswith("left out 1 sample without a label.")  # and no name
 
 
 def test_an_empty_sample_does_not_shift_labels_that_go_by_position(read):
