@@ -35,7 +35,7 @@ def curve(data: Scaled, order: Ints, sizes: Ints, cost: float) -> Ints:
     """Once each gene is freed of what those before it explain, scores are sums along the order."""
     top = data.take(order[: sizes[0]])
     means, spreads = means_and_spreads(top)
-    points = np.hstack([top.held_out_values, means.T]) / spreads[:, None]
+    points = np.ascontiguousarray(np.hstack([top.held_out_values, means.T]) / spreads[:, None])
     _whiten(points, _loadings(top, means, spreads))
     centres, columns = points[:, top.held_out :].T.copy(), np.arange(top.held_out)
     rows, predictions = np.arange(len(points)), np.empty((len(sizes), top.held_out), np.int64)
