@@ -2,7 +2,6 @@
 
 import sys
 import time
-from unittest import mock
 
 import numpy as np
 from scipy import optimize, special
@@ -10,7 +9,6 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import f_classif
 from sklearn.linear_model import lars_path
 from sklearn.neighbors import NearestCentroid
-from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
 import simstudy
@@ -116,21 +114,6 @@ def plain_seconds(scenario, rank):
     return len(folds) * seconds(plain_protocol.nested_cv, **inputs, folds=folds[:1], rank=rank)
 
 
-def share_outside_trees(scenario):
-    """The share of a random-forest sweep that is not spent in scikit-learn's `fit`."""
-    inside, fit = [], DecisionTreeRegressor.fit
-
-    def timed(*arguments, **keywords):
-        start = time.thread_time()
-        tree = fit(*arguments, **keywords)
-        inside.append(time.thread_time() - start)
-        return tree
-
-    with mock.patch.object(DecisionTreeRegressor, "fit", timed):
-        total = sweep_seconds(scenario, 1)
-    return 1 - sum(inside) / total
-
-
 def simulated(selector, genes):
     return {"data": {"total_genes": genes}, "selection": {"selector": selector}}
 
@@ -165,11 +148,6 @@ def main():
         "One nested-cv result on 10 + 10 samples at f = 0.2, and times as fast as the plain loop",
         ["selector", *(f"{genes:,} genes, {what}" for genes in GENES for what in ("s", "ratio"))],
         selector_rows(),
-    )
-    print_table(
-        "The share of a random-forest sweep spent outside the trees' own fit",
-        ["genes", "share"],
-        ([f"{n:,}", f"{share_outside_trees(simulated('random-forest', n)):.2f}"] for n in GENES),
     )
     names = [f"{key} = {value}" for variant in VARIANTS for key, value in variant.items()]
     for f in (0, -1):

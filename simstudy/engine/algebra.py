@@ -32,6 +32,11 @@ def aligned(space: Floats, height: int, width: int) -> Floats:
     return space[first : first + height * width].reshape(height, width)
 
 
+@allocating
+def aligned_zeros(height: int, width: int) -> Floats:
+    return aligned(np.zeros(height * width + LANES), height, width)
+
+
 @inlined
 def clear(row: Floats, length: int) -> None:
     at = 0

@@ -27,6 +27,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 INTS = types.Array(types.int64, 1, "C", readonly=True)
 FLOATS = types.Array(types.float64, 1, "C", readonly=True)
 MATRIX = types.Array(types.float64, 2, "C", readonly=True)
+INT_MATRIX = types.Array(types.int64, 2, "C", readonly=True)
 # What they fill.
 OUT_INTS, OUT_INT_MATRIX = types.int64[::1], types.int64[:, ::1]
 OUT_FLOATS, OUT_MATRIX = types.float64[::1], types.float64[:, ::1]

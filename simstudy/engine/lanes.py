@@ -71,16 +71,23 @@ def _splat(_: Any, value: Any) -> Any:
     return _LANES(types.float64), generate
 
 
-def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a · b + c."""
-
+def _llvm_function(name: str) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        function_type = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-        name = f"llvm.fmuladd.v{LANES}f64"
-        function = cgutils.get_or_insert_function(builder.module, function_type, name)
+        function_type = ir.FunctionType(_VECTOR, [_VECTOR] * len(arguments))
+        full_name = f"llvm.{name}.v{LANES}f64"
+        function = cgutils.get_or_insert_function(builder.module, function_type, full_name)
         return builder.call(function, arguments)
 
-    return _LANES(a, b, c), generate
+    return generate
+
+
+def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a · b + c."""
+    return _LANES(a, b, c), _llvm_function("fmuladd")
+
+
+def _floor(_: Any, a: Any) -> Any:
+    return _LANES(a), _llvm_function("floor")
 
 
 def _where_above(_: Any, a: Any, b: Any, if_so: Any, if_not: Any) -> Any:
@@ -130,6 +137,7 @@ load = intrinsic(_load)
 store = intrinsic(_store)
 splat = intrinsic(_splat)
 multiply_add = intrinsic(_multiply_add)
+floor = intrinsic(_floor)
 where_above = intrinsic(_where_above)
 maximum = intrinsic(_maximum)
 total = _reduction(ir.IRBuilder.fadd)

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
-from simstudy.engine.algebra import add_outer, add_products, aligned, clear, padded
+from simstudy.engine.algebra import add_outer, add_products, aligned_zeros, clear, padded
 from simstudy.engine.basis import SIZE, STALE, Machine, remove_gene
 from simstudy.engine.compiling import allocating, inlined, kernel
-from simstudy.engine.lanes import LANES
 from simstudy.engine.solver import solve
 
 # A decision this near to 0 goes to the first class. Decisions this close together mean w = 0.
@@ -33,17 +32,12 @@ class Machines(NamedTuple):
 
 
 @allocating
-def _aligned_zeros(height: int, width: int) -> Floats:
-    return aligned(np.zeros(height * width + LANES), height, width)
-
-
-@allocating
 def new_machines(matrix: Floats, y: Ints, class_weights: Floats) -> Machines:
     """Machines at β = 0, in the order (0, 1), (0, 2) … (1, 2) …, with K yet to be built."""
     genes, width = matrix.shape
     samples, classes = len(y), len(class_weights)
     pairs = classes * (classes - 1) // 2
-    side, limit = _aligned_zeros(pairs, width), _aligned_zeros(pairs, width)
+    side, limit = aligned_zeros(pairs, width), aligned_zeros(pairs, width)
     pair = most = 0
     for first in range(classes):
         for second in range(first + 1, classes):
@@ -56,16 +50,16 @@ def new_machines(matrix: Floats, y: Ints, class_weights: Floats) -> Machines:
             pair, most = pair + 1, max(most, members)
     slots = padded(min(most, genes + 1) + 2)  # a basis, its border and a proposed sample
     return Machines(
-        _aligned_zeros(padded(samples), width),
+        aligned_zeros(padded(samples), width),
         samples,
         side,
         limit,
-        _aligned_zeros(pairs, width),
-        _aligned_zeros(pairs, width),
+        aligned_zeros(pairs, width),
+        aligned_zeros(pairs, width),
         np.zeros((pairs, slots), np.int64),
-        _aligned_zeros(pairs * slots, slots),
+        aligned_zeros(pairs * slots, slots),
         np.zeros((pairs, 2), np.int64),
-        _aligned_zeros(4, max(slots, width)),
+        aligned_zeros(4, max(slots, width)),
         np.zeros(pairs),
         np.zeros(classes, np.int64),
     )

@@ -22,7 +22,6 @@ class Selector(NamedTuple):
     gives_p_values: bool = False
     needs_truth: bool = False
     random_ties: bool = False  # whether it orders by `Training.by_score`
-    library: str = ""  # one whose next version may rank otherwise
 
 
 SELECTORS = {
@@ -60,7 +59,6 @@ SELECTORS = {
         "impurity importance in a forest of 500 trees",
         lazy("forest:by_importance"),
         random_ties=True,
-        library="scikit-learn",
     ),
     "bagged-svm-rfe": Selector(
         "the mean rank by SVM-RFE over 20 stratified bootstrap samples",

@@ -7,7 +7,6 @@ from pydantic import Field, model_validator
 
 from simstudy import limits
 from simstudy.plugins import Plugin, plugin_kind
-from simstudy.plugins.snapshot import version
 from simstudy.selection.classifiers import CLASSIFIERS
 from simstudy.selection.ladder import check_policy
 from simstudy.selection.selectors import SELECTORS, selector_of
@@ -115,8 +114,6 @@ class SelectionSettings(Settings):
         del values["size_rule" if self.target_fdr else "target_fdr"]
         if selector.random_ties:
             values["ties"] = "random"
-        if selector.library:
-            values[selector.library] = version(selector.library)
         return values
 
     @property

@@ -8,11 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, special, stats
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import lars_path, lasso_path
 from sklearn.neighbors import NearestCentroid
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeRegressor
 
 import simstudy
 from benchmarks import plain_protocol
@@ -182,52 +180,11 @@ def test_the_lasso_stops_when_a_few_repeated_arrays_are_fitted():
     assert ranking("lasso", np.tile(X, (3, 1)), np.tile(y, 3)) == ranking("lasso", X, y)
 
 
-@CLASS_SIZES
-def test_importances_are_those_of_scikit_learns_forest(counts):
-    X, y = draw(16, counts)
-    data, rng = fit_of(X, y).data, np.random.default_rng(0)
-    ours = np.mean([forest.importances(data, None, rng) for _ in range(4)], axis=0)
-    trees = RandomForestClassifier(500, random_state=0).fit(X, y).estimators_
-    theirs = np.array([tree.tree_.compute_feature_importances(normalize=False) for tree in trees])
-    error = theirs.std(axis=0) * np.sqrt(1 / 500 + 1 / 2000)
-    assert (np.abs(ours - theirs.mean(axis=0)) < 4 * error).all()
-
-
-def test_importances_add_up_what_each_tree_reports(monkeypatch):
-    X, y = draw(30, [7, 6, 8])
-    reported, fit = [], DecisionTreeRegressor.fit
-
-    def watched(tree, *arguments, **options):
-        nodes = fit(tree, *arguments, **options).tree_
-        reported.append(nodes.compute_feature_importances(normalize=False))
-        return tree
-
-    monkeypatch.setattr(DecisionTreeRegressor, "fit", watched)
-    ours = forest.importances(fit_of(X, y).data, None, np.random.default_rng(0))
-    assert ours == pytest.approx(3 * np.mean(reported, axis=0), rel=1e-12)
-
-
 def test_a_forest_finds_a_gene_that_only_spreads_wider():
     rng, y = np.random.default_rng(0), np.repeat([0, 1], 20)
     X = rng.normal(size=(40, 30))
     X[20:, 17] += np.tile([-8, 8], 10)
     assert ranking("random-forest", X, y)[0] == 17
-
-
-def test_a_forest_draws_whole_groups(monkeypatch):
-    X, y = draw(10, [8, 8])
-    weights, fit = [], DecisionTreeRegressor.fit
-
-    def watched(tree, X, y, sample_weight, **options):
-        weights.append(sample_weight)
-        return fit(tree, X, y, sample_weight, **options)
-
-    monkeypatch.setattr(DecisionTreeRegressor, "fit", watched)
-    ranking("random-forest", X, y, groups=np.arange(16) // 2 * 3, held_out=2)
-    pairs = np.reshape(weights, (500, 7, 2))
-    assert (pairs[..., 0] == pairs[..., 1]).all()
-    assert (pairs.sum(axis=(1, 2)) == 14).all()
-    assert 0.25 < np.mean(pairs == 0) < 0.45
 
 
 @pytest.mark.parametrize("counts", [[9, 7], [5, 6, 5]])
