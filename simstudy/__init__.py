@@ -11,6 +11,8 @@ from simstudy.errors import InputError as InputError
 if TYPE_CHECKING:
     from simstudy.analysis.contrasts import contrast as contrast
     from simstudy.analysis.figures import plot as plot
+    from simstudy.analysis.merging import merge as merge
+    from simstudy.analysis.spreadsheet import to_frame as to_frame
     from simstudy.analysis.summary import summarize as summarize
     from simstudy.cube import load as load
     from simstudy.reading.table import read_expression as read_expression
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from simstudy.scenario.generate import generate as generate
     from simstudy.selection.estimators import SVMRFE as SVMRFE
     from simstudy.selection.estimators import SVMRFECV as SVMRFECV
+    from simstudy.signature.plan import plan as plan
     from simstudy.signature.select import select as select
     from simstudy.signature.storing import load_model as load_model
 
@@ -30,11 +33,14 @@ _HOMES = {
     "generate": "scenario.generate",
     "load": "cube",
     "load_model": "signature.storing",
+    "merge": "analysis.merging",
+    "plan": "signature.plan",
     "plot": "analysis.figures",
     "read_expression": "reading.table",
     "select": "signature.select",
     "summarize": "analysis.summary",
     "sweep": "runner.sweep",
+    "to_frame": "analysis.spreadsheet",
 }
 
 __all__ = ["InputError", *_HOMES]

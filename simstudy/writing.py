@@ -11,8 +11,11 @@ import tomli_w
 
 
 def toml_line(key: str, value: Any) -> str:
-    bare = re.fullmatch(r"[A-Za-z0-9_-]+", key)
-    return f"{key if bare else toml_value(key)} = {toml_value(value)}"
+    return f"{toml_key(key)} = {toml_value(value)}"
+
+
+def toml_key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else toml_value(key)
 
 
 def toml_value(value: Any) -> str:

@@ -43,6 +43,11 @@ def test_imports_point_down():
     ]
     assert {depth(module) for module, _ in links} == set(range(len(LAYERS) + 1))
     assert [link for link in links if depth(link[0]) > depth(link[1])] == []
+    # The analysis reads cubes alone: it uses only what lies below every layer.
+    analysis = LAYERS.index("analysis")
+    assert [
+        link for link in links if depth(link[0]) == analysis < depth(link[1]) < len(LAYERS)
+    ] == []
 
 
 @pytest.mark.parametrize(
@@ -51,7 +56,7 @@ def test_imports_point_down():
         ("sweep --help", "usage:", {"numpy", "pandas", "xarray", "pydantic"}),
         ("sweep --set true_genes=500", "more than total_genes", {"pandas", "xarray", "scipy"}),
         ("select golub --set f=2", "not allowed", {"pandas", "xarray", "scipy"}),
-        ("summary results/study.nc", "f = -1", set()),
+        ("summary results/study.nc", "Monte Carlo standard error", set()),
         ("sweep study.toml --no-plot", "0 computed, 24 reused", set()),
     ],
 )

@@ -15,9 +15,9 @@ import simstudy
 from simstudy.analysis import formats
 from simstudy.analysis.caveats import caveat_texts
 from simstudy.analysis.figures import save_figure
+from simstudy.analysis.measures import measure_names
 from simstudy.analysis.rounding import rounder
 from simstudy.analysis.spreadsheet import csv_text
-from simstudy.analysis.summary import measure_names
 from simstudy.analysis.tables import build_table
 from simstudy.cube import provenance
 

@@ -7,6 +7,7 @@ import xarray as xr
 from simstudy.analysis import design
 from simstudy.analysis.verdict import verdict_of
 from simstudy.cube import FAILED, NOT_RUN, Label
+from simstudy.wording import listed
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Caveat:
 
 def caveats(cube: xr.Dataset) -> list[Caveat]:
     simulated = design.record(cube)["simulated"]
-    about_data = [_arrays(cube), _synthetic(cube)] if simulated else [_REAL_DATA]
+    about_data = [_arrays(cube), *_synthetic(cube)] if simulated else [_REAL_DATA]
     found = [_verdict(cube), *about_data, _biased(cube), _unfinished(cube)]
     return [caveat for caveat in found if caveat]
 
@@ -43,36 +44,44 @@ def _verdict(cube: xr.Dataset) -> Caveat | None:
 
 
 def _arrays(cube: xr.Dataset) -> Caveat | None:
-    if "arrays" not in design.setting_values(cube, "resample"):
-        return None
-    return Caveat(
+    return _where(
+        cube,
+        "resample",
+        "arrays",
         "whole arrays resampled: errors far lower than a real study would see",
         'With resample = "arrays", every sample, fresh ones too, reuses one of a few whole arrays, '
         "so the errors are far lower than a real study would see.",
-        *_levels_with(cube, "resample", "arrays"),
     )
 
 
-def _synthetic(cube: xr.Dataset) -> Caveat | None:
-    in_use = design.setting_values(cube, "noise")
-    for source in design.record(cube)["sources"]:
-        if source["synthetic"] and source["name"] in in_use:
-            return Caveat(
-                "synthetic noise bank",
-                f"The noise bank {source['name']} is synthetic: drawn from a model, not measured.",
-                *_levels_with(cube, "noise", source["name"]),
-            )
-    return None
+def _synthetic(cube: xr.Dataset) -> list[Caveat | None]:
+    banks = {source["name"] for source in design.record(cube)["sources"] if source["synthetic"]}
+    return [
+        _where(
+            cube,
+            "noise",
+            name,
+            "synthetic noise bank",
+            f"The noise bank {name} is synthetic: drawn from a model, not measured.",
+        )
+        for name in sorted(banks)
+    ]
 
 
-def _levels_with(cube: xr.Dataset, setting: str, value: str) -> tuple[str, tuple[Label, ...]]:
-    levels = design.level_values(cube, setting)
-    return setting, tuple(label for label in levels if levels[label] == value)
+def _where(cube: xr.Dataset, setting: str, value: str, brief: str, text: str) -> Caveat | None:
+    """The caveat, if the setting has this value in any cell."""
+    dimension, values = design.setting_by_level(cube, setting)
+    levels = tuple(label for label in values if values[label] == value)
+    if dimension not in ("", setting) and len(levels) < len(values):
+        names = design.level_texts(cube, dimension, levels)
+        text += f" That concerns {dimension} = {listed(names)}."
+    return Caveat(brief, text, dimension, levels) if levels else None
 
 
 def _biased(cube: xr.Dataset) -> Caveat | None:
-    estimators = design.labels(cube, "estimator") if design.is_curves(cube) else []
-    if not (biased := tuple(filter(design.is_biased, estimators))):
+    estimators = design.labels(cube, "estimator") if "estimator" in cube.coords else []
+    biased = tuple(name for name in estimators if name in design.biased_levels(cube, "estimator"))
+    if not biased:
         return None
     return Caveat(
         "biased estimator",

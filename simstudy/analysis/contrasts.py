@@ -7,14 +7,8 @@ import pandas as pd
 import xarray as xr
 
 from simstudy.analysis import design
-from simstudy.analysis.summary import (
-    Measures,
-    finished,
-    long_table,
-    measure_names,
-    statistics,
-    with_interval,
-)
+from simstudy.analysis.measures import Measures, measure_names
+from simstudy.analysis.summary import finished, long_table, statistics, with_interval
 from simstudy.cube import Label
 from simstudy.errors import InputError
 
@@ -38,9 +32,10 @@ class Baseline:
 
     dimension: str
     label: Label
+    text: str
 
     def __str__(self) -> str:
-        return design.place_text({self.dimension: self.label})
+        return self.text
 
 
 def find_baseline(cube: xr.Dataset, versus: Versus) -> Baseline:
@@ -51,7 +46,8 @@ def find_baseline(cube: xr.Dataset, versus: Versus) -> Baseline:
         )
     [(dimension, wanted)] = versus.items()
     design.check_dimension(cube, dimension)
-    baseline = Baseline(dimension, design.find_level(cube, dimension, wanted))
+    label = design.find_level(cube, dimension, wanted)
+    baseline = Baseline(dimension, label, design.place_text(cube, {dimension: label}))
     if cube.sizes[dimension] == 1:
         raise InputError(f"{baseline} is the only level. Sweep another one to compare it with.")
     return baseline

@@ -4,6 +4,7 @@ Everything is looked up by label, so a selection such as `cube.sel(snr="low")` s
 """
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -11,12 +12,26 @@ from typing import Any
 
 import xarray as xr
 
+from simstudy.analysis import released
 from simstudy.cube import Label
 from simstudy.errors import InputError
-from simstudy.protocols.curves import ESTIMATORS
 from simstudy.wording import value_text
 
 SECTIONS = ("data", "selection", "validation")
+
+Place = dict[str, Label]  # a level of each of some dimensions
+
+_DIMENSION_LABELS = {
+    "subset_size": "Genes",
+    "f": "Elimination policy f",
+    "snr": "Signal-to-noise ratio",
+    "C": "SVM cost C",
+    "c_grid": "Costs tried",
+    "resample": "Resampling",
+    "outliers": "Share of outliers",
+    "mislabelled": "Share mislabelled",
+    "target_fdr": "Target FDR",
+}
 
 
 def record(cube: xr.Dataset) -> Mapping[str, Any]:
@@ -31,19 +46,15 @@ def record(cube: xr.Dataset) -> Mapping[str, Any]:
 
 @lru_cache(maxsize=4)
 def _parsed(provenance: str) -> Mapping[str, Any]:
-    return dict(json.loads(provenance))
-
-
-def is_curves(cube: xr.Dataset) -> bool:
-    return "estimator" in cube.coords
+    return released.completed(json.loads(provenance))
 
 
 def dimensions(cube: xr.Dataset) -> list[str]:
-    """The swept settings in the scenario's order, then those of the error curves."""
+    """The swept dimensions in the scenario's order, then those of error curves."""
     return [name for name in _factors(cube) if name in cube.dims]
 
 
-def fixed_levels(cube: xr.Dataset) -> dict[str, Label]:
+def fixed_levels(cube: xr.Dataset) -> Place:
     """The dimensions that a selection has narrowed to one level."""
     narrowed = [name for name in _factors(cube) if name in cube.coords and name not in cube.dims]
     return {name: cube[name].item() for name in narrowed}
@@ -57,19 +68,43 @@ def labels(cube: xr.Dataset | xr.DataArray, dimension: str) -> list[Label]:
     return list(cube[dimension].values.ravel().tolist())
 
 
-def level_values(cube: xr.Dataset, setting: str) -> dict[Label, Any]:
-    """The value behind each label of a swept setting; empty if the setting was not swept."""
-    swept = {level["label"]: level["value"] for level in record(cube)["levels"].get(setting, [])}
-    if swept and setting in cube.coords:
-        return {label: swept.get(label, label) for label in labels(cube, setting)}
-    return swept
+def levels(cube: xr.Dataset, dimension: str) -> dict[Label, Mapping[str, Any]]:
+    """The `value` and the `settings` behind each label; empty if the dimension was not swept."""
+    swept = {level["label"]: level for level in record(cube)["levels"].get(dimension, [])}
+    if not (swept and dimension in cube.coords):
+        return swept
+    # A label that the user has edited stands for itself.
+    return {
+        label: swept.get(label) or {"value": label, "settings": {dimension: label}}
+        for label in labels(cube, dimension)
+    }
+
+
+def level_values(cube: xr.Dataset, dimension: str) -> dict[Label, Any]:
+    return {label: level["value"] for label, level in levels(cube, dimension).items()}
+
+
+def setting_by_level(cube: xr.Dataset, setting: str) -> tuple[str, dict[Label, Any]]:
+    """The dimension that varies a setting and its value at each level, or else "" and its value."""
+    scenario = record(cube)["scenario"]
+    usual = next((scenario[part][setting] for part in SECTIONS if setting in scenario[part]), None)
+    for dimension, swept in record(cube)["levels"].items():
+        if any(setting in level["settings"] for level in swept):
+            found = levels(cube, dimension).items()
+            return dimension, {label: at["settings"].get(setting, usual) for label, at in found}
+    return "", {"": usual}
 
 
 def setting_values(cube: xr.Dataset, setting: str) -> list[Any]:
     """Every value that a setting takes in the cube, whether it was swept or not."""
-    scenario = record(cube)["scenario"]
-    unswept = [scenario[part][setting] for part in SECTIONS if setting in scenario[part]]
-    return list(level_values(cube, setting).values()) or unswept
+    return [value for value in setting_by_level(cube, setting)[1].values() if value is not None]
+
+
+def names_methods(cube: xr.Dataset, dimension: str) -> bool:
+    """Whether the levels are rivals, whose names need no word of what they are levels of."""
+    if dimension in ("selector", "classifier", "estimator"):
+        return True
+    return not is_setting(cube, dimension) and isinstance(labels(cube, dimension)[0], str)
 
 
 def check_dimension(cube: xr.Dataset, name: str) -> None:
@@ -80,7 +115,9 @@ def check_dimension(cube: xr.Dataset, name: str) -> None:
 def find_level(cube: xr.Dataset, coordinate: str, wanted: object) -> Label:
     """The label that the user means by a label or a value, typed as text or not."""
     known = labels(cube, coordinate)
-    names = {str(label): label for label in known}
+    names = {short: label for label, short in _short_names(cube, coordinate).items()}
+    names = {text: label for text, label in names.items() if label in known}
+    names |= {str(label): label for label in known}
     if str(wanted) in names:  # to the letter first, since "1.0" and "1" may name two levels
         return names[str(wanted)]
     for label, value in (*zip(known, known, strict=True), *level_values(cube, coordinate).items()):
@@ -106,22 +143,53 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     return InputError(f"the cube has no {kind} {name!r}. {cure}")
 
 
-def is_biased(estimator: Label) -> bool:
-    return estimator in ESTIMATORS and ESTIMATORS[str(estimator)].biased
+def biased_levels(cube: xr.Dataset, dimension: str) -> list[Label]:
+    return list(record(cube)["biased"].get(dimension, []))
 
 
-def level_text(dimension: str, label: Label) -> str:
-    """A level as every table and figure names it."""
-    return value_text(label) + (
-        " (biased)" if dimension == "estimator" and is_biased(label) else ""
-    )
+def plugin_name(value: object) -> str | None:
+    """What a plug-in is called in its file or module; None if the setting's value is no plug-in."""
+    use = value.get("use") if isinstance(value, dict) else value
+    _, colon, name = use.rpartition(":") if isinstance(use, str) else ("", "", "")
+    return name if colon and name.isidentifier() else None
 
 
-def place_text(place: Mapping[str, Label]) -> str:
-    return ", ".join(f"{name} = {level_text(name, label)}" for name, label in place.items())
+def _short_names(cube: xr.Dataset, dimension: str) -> dict[Label, str]:
+    """Labels such as "methods/mine.py:rank(depth=2)" without the file, unless two need it."""
+    swept, short = record(cube)["levels"].get(dimension, []), {}
+    for level in swept:
+        if name := plugin_name(level["value"]):
+            use, bracket, keywords = str(level["label"]).partition("(")
+            if use.endswith(f":{name}"):
+                short[level["label"]] = name + bracket + keywords
+    counts = Counter([*short.values(), *(level["label"] for level in swept)] if short else [])
+    return {label: name for label, name in short.items() if counts[name] == 1}
+
+
+def level_texts(cube: xr.Dataset, dimension: str, some: Iterable[Label]) -> list[str]:
+    """Levels as every table and figure names them."""
+    short, biased = _short_names(cube, dimension), biased_levels(cube, dimension)
+    return [value_text(short.get(label, label)) + " (biased)" * (label in biased) for label in some]
+
+
+def place_text(cube: xr.Dataset, place: Mapping[str, Label], between: str = ", ") -> str:
+    return between.join(f"{dim} = {level_texts(cube, dim, [at])[0]}" for dim, at in place.items())
+
+
+def is_setting(cube: xr.Dataset, dimension: str) -> bool:
+    """Whether the dimension sweeps the setting of its name. A plug-in's keyword may be "f" too."""
+    return all(dimension in at["settings"] for at in record(cube)["levels"].get(dimension, []))
+
+
+def dimension_label(dimension: str, cube: xr.Dataset | None = None) -> str:
+    """A dimension in words, for an axis or a paper's table."""
+    words = value_text(dimension).replace("_", " ")
+    if dimension in _DIMENSION_LABELS and (cube is None or is_setting(cube, dimension)):
+        return _DIMENSION_LABELS[dimension]
+    return words[0].upper() + words[1:] if words[1:] else words
 
 
 def title(cube: xr.Dataset) -> str:
     """The study's title, with the levels that a selection is narrowed to."""
-    place = place_text(fixed_levels(cube))
+    place = place_text(cube, fixed_levels(cube))
     return value_text(cube.attrs.get("title", "")) + (f": {place}" if place else "")

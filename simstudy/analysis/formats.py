@@ -1,33 +1,53 @@
-"""A table written as plain text, Markdown or LaTeX."""
+"""A table for people, and how it is written as plain text or Markdown."""
 
 import itertools
 import textwrap
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from simstudy.analysis.escaping import latex_text, markdown_text
+from simstudy.analysis.escaping import markdown_text
 
 TEXT_WIDTH = 100
-LATEX_WIDTH = 84  # characters of \small type that cross the page of a standard article
-LABEL_WIDTH = 28  # longer level names go on to another line
+LABEL_WIDTH = 36  # longer names go on to another line
 GAP = 2
 
 
 class Entry(NamedTuple):
     value: str
-    detail: str  # follows the value, or goes under it where room is short
+    detail: str = ""  # follows the value
 
     def __str__(self) -> str:
-        return f"{self.value} {self.detail}".rstrip()
+        return f"{self.value} {self.detail}" if self.detail else self.value
+
+
+Row = tuple[list[str], list[Entry]]  # its label in each stub, and its entries
 
 
 @dataclass(frozen=True)
 class Block:
     heading: str
-    corner: str  # what the rows are
+    stubs: list[str]  # the names of the columns that label the rows
     columns: list[str]
-    rows: list[tuple[str, list[Entry]]]
+    rows: list[Row]
+    # For LaTeX: rows of headings above `columns`, each of which shares them out equally.
+    spanners: list[list[str]] = field(default_factory=list)
+
+    def unrepeated(self) -> Iterator[Row]:
+        labels = unrepeated(labels for labels, _ in self.rows)
+        return zip(labels, (entries for _, entries in self.rows), strict=True)
+
+
+def unrepeated(rows: Iterable[list[str]]) -> Iterator[list[str]]:
+    """Each row's labels, with those left blank that begin the row above too."""
+    above: list[str] = []
+    for labels in rows:
+        same = 0
+        while same < len(above) - 1 and labels[same] == above[same]:
+            same += 1
+        above = labels
+        yield [""] * same + labels[same:]
 
 
 @dataclass(frozen=True)
@@ -39,26 +59,11 @@ class Table:
     meanings: dict[str, str] = field(default_factory=dict)  # of the measures; for plain text
 
 
-Lines = list[list[str]]
-
-
-@dataclass(frozen=True)
-class _Panel:
-    """As many of a block's columns as fit the page, with each cell on one line."""
-
-    heading: str
-    head: Lines
-    body: Lines
-    widths: list[int]
-
-
 def text(table: Table) -> str:
     lines = [wrapped(words) for words in (table.title, table.key) if words]
-    for panel in _panels(table, TEXT_WIDTH):
-        rule = ["-" * width for width in panel.widths]
-        lines += ["", wrapped(panel.heading)] if panel.heading else [""]
-        for cells in (*panel.head, rule, *panel.body):
-            lines.append((" " * GAP).join(map(str.ljust, cells, panel.widths)).rstrip())
+    for block in table.blocks:
+        lines += ["", wrapped(block.heading)] if block.heading else [""]
+        lines += _text_grid(block)
     if table.meanings:
         lines += ["", "Measures"]
         width = min(max(map(len, table.meanings)), LABEL_WIDTH)
@@ -67,6 +72,46 @@ def text(table: Table) -> str:
     if table.notes:
         lines += ["", *map(wrapped, table.notes)]
     return "\n".join(lines)
+
+
+def _text_grid(block: Block) -> list[str]:
+    head = folded([*block.stubs, *block.columns])
+    body = []
+    for labels, entries in block.unrepeated():
+        first, *more = folded(labels)
+        body += [first + list(map(str, entries)), *(line + [""] * len(entries) for line in more)]
+    widths = [max(map(text_width, set(column))) for column in zip(*head, *body, strict=True)]
+    rule = ["-" * width for width in widths]
+    return [
+        (" " * GAP).join(map(_padded, cells, widths)).rstrip() for cells in (*head, rule, *body)
+    ]
+
+
+def _padded(cell: str, width: int) -> str:
+    return cell.ljust(width + len(cell) - text_width(cell))
+
+
+def text_width(words: str) -> int:
+    """In a terminal, where Chinese takes two columns a letter."""
+    if max(words, default="") < "\u1100":
+        return len(words)
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in words)
+
+
+def column_width(
+    values: Iterable[str], details: Iterable[str], room: Callable[[str], float]
+) -> float:
+    """Of a column of entries, with their values and their details each in line."""
+    detail = max(map(room, details))
+    return max(map(room, values)) + (detail and room(" ") + detail)
+
+
+def folded(names: list[str]) -> list[list[str]]:
+    """Names side by side, on as many lines as the longest takes."""
+    if max(map(len, names), default=0) <= LABEL_WIDTH:
+        return [names]
+    cells = [textwrap.wrap(name, LABEL_WIDTH, break_on_hyphens=False) for name in names]
+    return [list(line) for line in itertools.zip_longest(*cells, fillvalue="")]
 
 
 def wrapped(words: str, indent: int = 0) -> str:
@@ -78,83 +123,11 @@ def markdown(table: Table) -> str:
     for block in table.blocks:
         if block.heading:
             parts.append(f"**{markdown_text(block.heading)}**")
-        rows = [[label, *map(str, entries)] for label, entries in block.rows]
-        parts.append(markdown_grid([block.corner, *block.columns], rows))
+        rows = [[*labels, *map(str, entries)] for labels, entries in block.unrepeated()]
+        parts.append(markdown_grid([*block.stubs, *block.columns], rows))
     return "\n\n".join([*parts, *map(markdown_text, table.notes)])
 
 
-def markdown_grid(header: list[str], rows: Lines) -> str:
+def markdown_grid(header: list[str], rows: list[list[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(map(markdown_text, cells))} |" for cells in lines)
-
-
-def latex(table: Table) -> str:
-    """One float for each panel. Floats drift apart, so each has the key and the notes."""
-    lines = [r"% Needs \usepackage{booktabs}."]
-    for panel in _panels(table, LATEX_WIDTH):
-        caption = ". ".join(filter(None, [table.title, panel.heading, table.key]))
-        head, body = (
-            [" & ".join(map(latex_text, cells)) + r" \\" for cells in part]
-            for part in (panel.head, panel.body)
-        )
-        lines += [
-            r"\begin{table}[htbp]",
-            r"\centering\small\setlength{\tabcolsep}{4pt}",
-            rf"\caption{{{latex_text(caption)}}}",
-            r"\smallskip",
-            rf"\begin{{tabular}}{{{'l' * len(panel.widths)}}}",
-            *[r"\toprule", *head, r"\midrule", *body, r"\bottomrule"],
-            r"\end{tabular}",
-            rf"\par\smallskip\raggedright\footnotesize {latex_text(' '.join(table.notes))}\par",
-            r"\end{table}",
-        ]
-    return "\n".join(lines)
-
-
-def _panels(table: Table, width: int) -> Iterator[_Panel]:
-    """Entries take one line if every block then fits, else two. Wider blocks are cut in parts."""
-    unbroken = []
-    for block in table.blocks:
-        panel = _laid_out(block, stacked=False)
-        if sum(panel.widths) + GAP * len(block.columns) > width:
-            for each in table.blocks:
-                yield from _cut(_laid_out(each, stacked=True), width)
-            return
-        unbroken.append(panel)
-    yield from unbroken
-
-
-def _laid_out(block: Block, stacked: bool) -> _Panel:
-    head = _side_by_side([_label(name) for name in (block.corner, *block.columns)])
-    body = []
-    for label, entries in block.rows:
-        cells = [list(filter(None, entry)) if stacked else [str(entry)] for entry in entries]
-        body += _side_by_side([_label(label), *cells])
-    widths = [max(map(len, column)) for column in zip(*head, *body, strict=True)]
-    return _Panel(block.heading, head, body, widths)
-
-
-def _label(name: str) -> list[str]:
-    if len(name) <= LABEL_WIDTH and not name.endswith(" (biased)"):
-        return [name]
-    return textwrap.wrap(name, min(LABEL_WIDTH, len(name) - 1), break_on_hyphens=False)
-
-
-def _side_by_side(cells: Lines) -> Lines:
-    return [list(line) for line in itertools.zip_longest(*cells, fillvalue="")]
-
-
-def _cut(panel: _Panel, width: int) -> Iterator[_Panel]:
-    """Parts with about equally many columns, each of which repeats the rows' labels."""
-    count = len(panel.widths) - 1
-    for parts in range(1, count + 1):
-        edges = [1 + -(-count * part // parts) for part in range(parts + 1)]
-        groups = [[0, *range(start, stop)] for start, stop in itertools.pairwise(edges)]
-        if all(sum(panel.widths[i] + GAP for i in group) - GAP <= width for group in groups):
-            break
-    for group in groups:
-        head, body = (
-            [kept for cells in part if any(kept := [cells[i] for i in group])]
-            for part in (panel.head, panel.body)
-        )
-        yield _Panel(panel.heading, head, body, [panel.widths[i] for i in group])

@@ -52,7 +52,7 @@ def top_genes(cube: xr.Dataset, most: int) -> Table:
     columns = [name for name in forms if name in top]
     rows = [
         (
-            value_text(row["gene"]),
+            [value_text(row["gene"])],
             [Entry("" if pd.isna(row[n]) else format(row[n], forms[n]), "") for n in columns],
         )
         for row in top.to_dict("records")
@@ -68,7 +68,7 @@ def top_genes(cube: xr.Dataset, most: int) -> Table:
         )
     if len(top) < len(selected):
         key += f" These are the first {most}."
-    return Table("", key, [Block("", "gene", columns, rows)], [" ".join(_meanings(cube, top))])
+    return Table("", key, [Block("", ["gene"], columns, rows)], [" ".join(_meanings(cube, top))])
 
 
 def _meanings(cube: xr.Dataset, top: pd.DataFrame) -> Iterator[str]:

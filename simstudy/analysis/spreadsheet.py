@@ -1,18 +1,17 @@
-"""The summary as CSV: one row for each cell and measure."""
+"""Numbers for other programs: the summary as CSV, and every result as a data frame or as CSV."""
 
-import csv
-import io
-import math
+from collections.abc import Iterable
 
 import pandas as pd
 import xarray as xr
 
 from simstudy.analysis import design
-from simstudy.analysis.caveats import caveats
+from simstudy.analysis.caveats import caveat_texts, caveats
 from simstudy.analysis.contrasts import Versus, differences, find_baseline
 from simstudy.analysis.escaping import spreadsheet_text
-from simstudy.analysis.rounding import rounder
-from simstudy.analysis.summary import Measures, long_table, statistics
+from simstudy.analysis.measures import Measures, measure_names
+from simstudy.analysis.rounding import rounders
+from simstudy.analysis.summary import long_table, statistics
 from simstudy.wording import value_text
 
 
@@ -32,26 +31,51 @@ def csv_text(cube: xr.Dataset, measures: Measures = None, versus: Versus | None 
                 holds |= baseline.label in caveat.levels
         notes[holds] += f"; {caveat.brief}"
 
-    places, numbers = table.loc[:, :"measure"], table.loc[:, "mean":].drop(columns="n")
-    output = io.StringIO()
-    writer = csv.writer(output, lineterminator="\n")
-    header = table.rename(columns={"mean": "difference"}) if baseline else table
-    writer.writerow([*header.columns, "note"])
-    for place, row, mcse, n, note in zip(
-        zip(*(_level_texts(places[name]) for name in places), strict=True),
-        numbers.to_numpy().tolist(),
-        table["mcse"],
-        table["n"],
-        notes,
-        strict=True,
-    ):
-        # One digit more than is shown to people, as these numbers get used in further sums.
-        write = rounder(row[0], mcse, extra_digits=1)
-        written = ["" if math.isnan(number) else write(number) for number in row]
-        writer.writerow([*place, *written, n, note.removeprefix("; ")])
-    return output.getvalue().removesuffix("\n")
+    # One digit more than is shown to people, as these numbers get used in further sums.
+    write = rounders(table["mean"].to_numpy(), table["mcse"].to_numpy(), extra_digits=1)
+    for name in table.loc[:, "mean":].columns.drop("n"):
+        table[name] = pd.Series(write(table[name])).mask(table[name].isna())
+    table["note"] = notes.str.removeprefix("; ")
+    table = table.rename(columns={"mean": "difference"}) if baseline else table
+    return _csv(table, table.loc[:, :"measure"].columns).removesuffix("\n")
 
 
-def _level_texts(column: pd.Series) -> list[str]:
-    texts = {label: spreadsheet_text(value_text(label)) for label in column.dropna().unique()}
-    return [texts.get(label, "") for label in column]
+def to_frame(cube: xr.Dataset, measures: Measures = None) -> pd.DataFrame:
+    """One row for each result: the dimensions, `replicate`, the measures and `status`.
+
+    Error curves have a row for each estimator, and each size on the cell's ladder. A merged cube
+    adds `seed`. `attrs["caveats"]` lists what to say beside these numbers.
+    """
+    names = measure_names(cube, measures)
+    results = cube[names + ["status"] * ("status" in cube)]
+    if "replicate" not in results.dims:
+        results = results.expand_dims("replicate")
+    cells = [dim for dim in design.dimensions(results) if dim not in ("estimator", "subset_size")]
+    places = [*design.fixed_levels(cube), *cells, *["seed"] * ("seed" in cube.coords), "replicate"]
+    inner = design.dimensions(results)[len(cells) :]
+    if "subset_size" in inner:
+        curve = next(results[name] for name in names if "subset_size" in results[name].dims)
+        defined = curve.notnull().any(set(curve.dims) - {*cells, "subset_size"})
+        results = results.assign_coords(on_ladder=defined | ~defined.any("subset_size"))
+    frame = results.to_dataframe([*cells, "replicate", *inner]).reset_index()
+    if "subset_size" in inner:
+        frame = frame[frame["on_ladder"]].reset_index(drop=True)
+    frame = frame[[*places, *inner, *results.data_vars]]
+    frame.attrs["caveats"] = caveat_texts(cube)
+    return frame
+
+
+def results_csv(cube: xr.Dataset, measures: Measures = None) -> str:
+    """`to_frame`, with every digit."""
+    frame = to_frame(cube, measures)
+    return _csv(frame, [str(name) for name in frame if name not in cube.data_vars])
+
+
+def _csv(table: pd.DataFrame, places: Iterable[str]) -> str:
+    """`places` are the columns of levels and names, which a spreadsheet must not run."""
+    for name in places:
+        labels = table[name].astype(object)
+        texts = {label: spreadsheet_text(value_text(label)) for label in labels.dropna().unique()}
+        table[name] = labels.map(texts)
+    header = [spreadsheet_text(value_text(name)) for name in table]
+    return str(table.to_csv(index=False, header=header, lineterminator="\n"))

@@ -9,10 +9,9 @@ import xarray as xr
 
 from simstudy.analysis import design
 from simstudy.analysis.caveats import caveat_texts
+from simstudy.analysis.measures import Measures, measure_names
+from simstudy.arrays import Floats
 from simstudy.cube import DONE
-from simstudy.errors import InputError
-
-Measures = str | Sequence[str] | None
 
 
 def summarize(cube: xr.Dataset, measures: Measures = None) -> pd.DataFrame:
@@ -22,23 +21,6 @@ def summarize(cube: xr.Dataset, measures: Measures = None) -> pd.DataFrame:
     standard error `mcse` is sd/√n. `attrs["caveats"]` lists what to say beside these numbers.
     """
     return long_table(cube, statistics(cube, measures))
-
-
-def measure_names(cube: xr.Dataset, wanted: Measures = None) -> list[str]:
-    """The measures asked for, or all. A variable that the user has added counts as one."""
-    allowed = {*design.dimensions(cube), "replicate"}
-    known = [
-        str(name)
-        for name, variable in cube.data_vars.items()
-        if name != "status" and variable.dtype.kind in "biuf" and allowed.issuperset(variable.dims)
-    ]
-    names = known if wanted is None else [wanted] if isinstance(wanted, str) else wanted
-    for name in names:
-        if name not in known:
-            raise design.unknown("measure", name, known)
-    if not names or any(cube[name].size == 0 for name in names):
-        raise InputError("there is nothing to show. Keep at least one measure and one result.")
-    return list(dict.fromkeys(names))
 
 
 def finished(cube: xr.Dataset, measure: str) -> xr.DataArray:
@@ -86,6 +68,12 @@ def with_interval(found: xr.Dataset) -> xr.Dataset:
     counts, position = np.unique(found["n"].values, return_inverse=True)
     half_width = found["mcse"] * stdtrit(counts - 1, 0.975)[position].reshape(found["n"].shape)
     return found.assign(low=found["mean"] - half_width, high=found["mean"] + half_width)
+
+
+def intervals(values: Floats) -> Floats:
+    """For an array of points × replicates: the means, the lower ends and the upper ends."""
+    found = with_interval(moments(xr.DataArray(values, dims=("point", "replicate"))))
+    return found[["mean", "low", "high"]].to_dataarray().values
 
 
 def long_table(cube: xr.Dataset, groups: Sequence[xr.Dataset]) -> pd.DataFrame:

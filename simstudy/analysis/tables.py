@@ -1,126 +1,135 @@
-"""The summary as a table for people: which statistic goes in which row and column."""
+"""The summary as a table for people, with as much detail as its page has room for."""
 
-import itertools
-import math
+import logging
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
 
-import numpy as np
 import xarray as xr
 
-from simstudy.analysis import design, formats
+from simstudy.analysis import design, formats, latex
 from simstudy.analysis.caveats import caveat_texts
-from simstudy.analysis.contrasts import Versus, differences, find_baseline
-from simstudy.analysis.formats import Block, Entry, Table
-from simstudy.analysis.rounding import rounder
-from simstudy.analysis.summary import Measures, measure_names, statistics
-from simstudy.arrays import Bools, Ints
+from simstudy.analysis.contrasts import Baseline, Versus, differences, find_baseline
+from simstudy.analysis.entries import (
+    BARE,
+    BRIEF,
+    FULL,
+    MOST_SIZES,
+    Entries,
+    entries,
+    largest_errors,
+)
+from simstudy.analysis.formats import Table
+from simstudy.analysis.layout import PAPER, SCREEN, TEXT, Layout, Page, choices, fitted
+from simstudy.analysis.measures import Measures, has_unequal_classes, label, leading, meaning
+from simstudy.analysis.summary import statistics
 
-# A ladder with more sizes than this is shown at about the powers of two.
-MOST_SIZES = 30
-MOST_COLUMNS = 5
+log = logging.getLogger("simstudy")
+
+MOST_ON_A_PAGE = 1000  # entries; with more, no layout is worth trying
+
+_WRITERS = {
+    "text": (formats.text, TEXT),
+    "markdown": (formats.markdown, SCREEN),
+    "latex": (latex.latex, PAPER),
+}
 
 
-def summary_text(cube: xr.Dataset) -> str:
+def summary_text(
+    cube: xr.Dataset, measures: Measures = None, versus: Versus | None = None, form: str = "text"
+) -> str:
     """What `sweep` and `summary` print."""
-    return formats.text(build_table(cube))
+    write, page = _WRITERS[form]
+    return write(build_table(cube, measures, versus, page))
 
 
-def build_table(cube: xr.Dataset, measures: Measures = None, versus: Versus | None = None) -> Table:
-    """Means or paired differences, in blocks shaped like the noise paper's Table 1."""
-    replicates = cube.sizes.get("replicate", 1)
+def build_table(
+    cube: xr.Dataset, measures: Measures = None, versus: Versus | None = None, page: Page = SCREEN
+) -> Table:
+    """Means or paired differences, each on one line."""
     baseline = None if versus is None else find_baseline(cube, versus)
-    if baseline:
-        groups = differences(cube, baseline, measures)
-        key = (
-            f"Each level minus {baseline}, paired by replicate: mean difference ±Monte Carlo "
-            f"standard error [95% interval], over {replicates:,} pairs"
-        )
-    else:
-        groups = statistics(cube, measures)
-        key = f"Mean (SD) ±Monte Carlo standard error, over {replicates:,} replicates"
-    if replicates == 1:
-        key = f"One replicate{f', each level minus {baseline}' if baseline else ''}, so no spread"
-    if any((found["n"].values < replicates).any() for found in groups):
-        key += "; n is the count where some are undefined or unfinished"
-
-    notes = caveat_texts(cube)
-    if any("stability" in design.labels(found, "measure") for found in groups):
-        notes.append("Folds overlap, so stability is well above 0 even for pure noise.")
-    if cube.sizes.get("subset_size", 0) > MOST_SIZES:
-        notes.append("A long ladder is shown at the sizes nearest the powers of two; CSV has all.")
-
-    across = baseline.dimension if baseline else "estimator"
-    blocks = [block for found in groups for block in _blocks(found, across, replicates)]
-    # Whoever names the measures knows them, and the two of error curves explain themselves.
-    unasked = [] if measures or design.is_curves(cube) else measure_names(cube)
-    meanings = {name: cube[name].long_name for name in unasked if "long_name" in cube[name].attrs}
-    return Table(design.title(cube), key + ".", blocks, notes, meanings)
+    content = _Content.of(cube, measures, baseline, page)
+    if page.typeset:
+        if table := content.on_one_page():
+            return table
+        if measures is None:
+            content = _Content.of(cube, leading(cube, 4), baseline, page)
+            log.info("One page has no room for every measure. Choose others with --measures.")
+            if table := content.on_one_page():
+                return table
+    parts = [part for some in content.entries for part in fitted(cube, some, page, baseline)]
+    return content.table(parts, FULL if all(part.fits(FULL) for part in parts) else page.degree)
 
 
-def _axes(found: xr.Dataset, across: str) -> tuple[list[str], str, str]:
-    """The dimensions that make blocks, rows and columns."""
-    dims = [str(dim) for dim in found["n"].dims if dim != "measure"]
-    if "subset_size" in dims:
-        dims.remove(row := "subset_size")
-    elif len(dims) > 1 and across not in dims and found.sizes[dims[-1]] > MOST_COLUMNS:
-        row = dims.pop()  # so many columns would wrap, and part the levels to be compared
-    elif found.sizes["measure"] == 1 and len(dims) > 1:
-        dims.remove(row := [dim for dim in dims if dim != across][0 if across in dims else -2])
-    else:
-        row = "measure"
-    column = across if across in dims else dims[-1] if dims else ""
-    outer = [dim for dim in dims if dim != column] + ["measure"] * (row != "measure")
-    return outer, row, column
+@dataclass(frozen=True)
+class _Content:
+    cube: xr.Dataset
+    baseline: Baseline | None
+    groups: list[xr.Dataset]  # of statistics, one for each shape of measure
+    entries: list[Entries]
+    explained: bool  # whoever names the measures knows what they mean
 
+    @classmethod
+    def of(
+        cls, cube: xr.Dataset, measures: Measures, baseline: Baseline | None, page: Page
+    ) -> Self:
+        groups = differences(cube, baseline, measures) if baseline else statistics(cube, measures)
+        if page.typeset and measures is None:
+            groups = groups[:1]  # measures with other dimensions would need a table of their own
+        written = [entries(found, cube.sizes.get("replicate", 1), page.typeset) for found in groups]
+        return cls(cube, baseline, groups, written, explained=measures is None)
 
-def _blocks(found: xr.Dataset, across: str, replicates: int) -> Iterator[Block]:
-    outer, row, column = _axes(found, across)
-    if column:
-        columns = [design.level_text(column, label) for label in design.labels(found, column)]
-        if column != "estimator":
-            columns = [f"{column} = {text}" for text in columns]
-    else:
-        found, column, columns = found.expand_dims("value"), "value", ["value"]
-    names = ["mean", "mcse", "n", *(["sd"] if "sd" in found else ["low", "high"])]
-    stacked = found[names].to_dataarray().transpose(*outer, row, column, "variable").values
-    row_labels = design.labels(found, row)
-    places = itertools.product(*(design.labels(found, dim) for dim in outer))
+    def on_one_page(self) -> Table | None:
+        """The SDs give way to a better layout, but the errors only if no layout has room."""
+        if len(self.entries) > 1 or self.entries[0].shown.sum() > MOST_ON_A_PAGE:
+            return None
+        for degrees in ((FULL, BRIEF), (BARE,)):
+            for layout in choices(self.cube, self.entries[0], PAPER, self.baseline):
+                for degree in filter(layout.fits, degrees):
+                    table = self.table([layout], degree)
+                    if len(list(latex.floats(table))) == 1:
+                        return table
+        return None
 
-    for levels, block in zip(places, stacked.reshape(-1, *stacked.shape[-3:]), strict=True):
-        place = dict(zip(outer, levels, strict=True))
-        measure = [str(place.pop("measure"))] if "measure" in place else []
-        heading = ": ".join(filter(None, [*measure, design.place_text(place)]))
-        shown: list[int] = list(range(len(row_labels)))
-        if row == "subset_size":
-            shown = _ladder_rows(np.array(row_labels), block[..., 2].any(axis=1))
-        rows = [
-            (
-                design.level_text(row, row_labels[index]),
-                [_entry(replicates, *numbers) for numbers in block[index].tolist()],
+    @property
+    def names(self) -> list[str]:
+        return [str(name) for found in self.groups for name in design.labels(found, "measure")]
+
+    def table(self, parts: list[Layout], degree: int) -> Table:
+        blocks = [block for part in parts for block in part.blocks(degree)]
+        meanings = {name: meaning(self.cube, name) for name in self.names if self.explained}
+        meanings = {name: text for name, text in meanings.items() if text}
+        notes = list(self._notes(degree))
+        return Table(design.title(self.cube), self._key(degree), blocks, notes, meanings)
+
+    def _key(self, degree: int) -> str:
+        error, replicates = "±Monte Carlo standard error", self.cube.sizes.get("replicate", 1)
+        if replicates == 1:
+            minus = f", each level minus {self.baseline}" if self.baseline else ""
+            return f"One replicate{minus}, so no spread."
+        if self.baseline:
+            detail = (f"{error} [95% interval]", "[95% interval]", error)[degree]
+            key = (
+                f"Each level minus {self.baseline}, paired by replicate: mean difference {detail}, "
+                f"over {replicates:,} pairs"
             )
-            for index in shown
-        ]
-        yield Block(heading, "" if row == "measure" else row, columns, rows)
+        else:
+            start = (f"Mean (SD) {error},", f"Mean {error},", "Means")[degree]
+            key = f"{start} over {replicates:,} replicates"
+        counts = [found["n"].values for found in self.groups]
+        if any(((n > 0) & (n < replicates)).any() for n in counts):
+            key += "; n is the count where some are undefined or unfinished"
+        return key + "."
 
-
-def _ladder_rows(sizes: Ints, present: Bools) -> list[int]:
-    """The positions of the sizes to show. A cube's sizes are those of all its cells' ladders."""
-    rows = np.flatnonzero(present) if present.any() else np.array([0])
-    if len(rows) > MOST_SIZES:
-        steps = np.log2(sizes[rows])
-        nearest = [np.abs(steps - power).argmin() for power in range(math.ceil(steps.max()) + 1)]
-        rows = rows[np.unique(nearest)]
-    return list(rows.tolist())
-
-
-def _entry(replicates: int, mean: float, mcse: float, n: float, *spread: float) -> Entry:
-    """`spread` is the SD of a measure, or the two ends of a difference's interval."""
-    count = [f"n={n:.0f}"] if n < replicates else []
-    write = rounder(mean, mcse)
-    if n < 2:
-        return Entry(write(mean), " ".join(count))
-    if len(spread) == 1:
-        value, detail = f"{write(mean)} ({write(spread[0])})", f"±{write(mcse)}"
-    else:
-        value, detail = f"{write(mean)} ±{write(mcse)}", f"[{', '.join(map(write, spread))}]"
-    return Entry(value, " ".join([detail, *count]))
+    def _notes(self, degree: int) -> Iterator[str]:
+        if degree == BARE and not self.baseline and self.groups[0]["mcse"].notnull().any():
+            largest = largest_errors(self.groups[0]).items()
+            each = "; ".join(f"{label(self.cube, name)}, {mcse}" for name, mcse in largest)
+            yield f"Largest Monte Carlo standard errors: {each}."
+        yield from caveat_texts(self.cube)
+        if has_unequal_classes(self.cube) and {"error", "true_error"} & {*self.names}:
+            yield "The classes differ in size, so guessing the largest scores a low plain error."
+        if "stability" in self.names:
+            yield "Folds overlap, so stability is well above 0 even for pure noise."
+        if self.cube.sizes.get("subset_size", 0) > MOST_SIZES:
+            yield "A long ladder is shown at the sizes nearest the powers of two; CSV has all."

@@ -21,12 +21,15 @@ from simstudy.errors import InputError
 COMMANDS: list[str] = [
     "sweep",
     "select",
+    "plan",
     "predict",
     "replay",
     "init",
     "summary",
     "plot",
     "report",
+    "export",
+    "merge",
     "datasets",
 ]
 

@@ -16,7 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=KINDS,
         help="lines: measures against a setting (the default); heatmap: over two settings; forest: "
         "the contrasts of --versus; frequency: how often genes were selected; calibration: "
-        "estimated against true error; selection: what `select` found (the default for its cubes)",
+        "estimated against true error; precision: against recall, along each ranking; selection: "
+        "what `select` found (the default for its cubes)",
     )
     parser.add_argument("--x", metavar="KEY", help="the setting along the x axis")
     parser.add_argument("--hue", metavar="KEY", help="the setting that colours the lines")

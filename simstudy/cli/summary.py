@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     measures, versus = views.measures(args), views.versus(args)
     with views.chosen_part(args) as cube:
-        from simstudy.analysis import formats, spreadsheet, tables
+        from simstudy.analysis import spreadsheet, tables
         from simstudy.analysis.gene_list import selection_text
         from simstudy.analysis.verdict import verdict_of
 
@@ -24,6 +24,5 @@ def run(args: argparse.Namespace) -> int:
         elif args.format == "text" and not (measures or versus) and (verdict := verdict_of(cube)):
             print(selection_text(cube, verdict))
         else:
-            write = {"text": formats.text, "markdown": formats.markdown, "latex": formats.latex}
-            print(write[args.format](tables.build_table(cube, measures, versus)))
+            print(tables.summary_text(cube, measures, versus, args.format))
     return 0

@@ -1,4 +1,4 @@
-"""The arguments that `summary`, `plot` and `report` share: which part of which cube to show."""
+"""The arguments that the commands on a cube share: which part of which cube to show."""
 
 from __future__ import annotations
 
@@ -16,8 +16,11 @@ if TYPE_CHECKING:
     from simstudy.cube import Label
 
 
-def add_view_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("cube", metavar="CUBE", help="the .nc file of a sweep or a selection")
+def add_view_arguments(parser: argparse.ArgumentParser, contrasts: bool = True) -> None:
+    cube = parser.add_argument(
+        "cube", metavar="CUBE", help="the .nc file of a sweep or a selection"
+    )
+    cube.required = False  # `--measures` takes it, if it comes last
     parser.add_argument(
         "--measures",
         nargs="+",
@@ -25,11 +28,13 @@ def add_view_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="the measures to show, such as error,genes",
     )
-    parser.add_argument(
-        "--versus",
-        metavar="KEY=LEVEL",
-        help="show each other level minus this one, paired by replicate; for example f=-1",
-    )
+    parser.set_defaults(versus=None)
+    if contrasts:
+        parser.add_argument(
+            "--versus",
+            metavar="KEY=LEVEL",
+            help="show each other level minus this one, paired by replicate; for example f=-1",
+        )
     parser.add_argument(
         "--where",
         action="append",
@@ -40,6 +45,11 @@ def add_view_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def measures(args: argparse.Namespace) -> list[str] | None:
+    """Call this first, since it also settles which word is the cube."""
+    if args.cube is None:
+        if len(args.measures or []) < 2:
+            args.refuse("the following arguments are required: CUBE")
+        args.cube = args.measures.pop()
     return None if args.measures is None else " ".join(args.measures).replace(",", " ").split()
 
 

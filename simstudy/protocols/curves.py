@@ -20,7 +20,6 @@ from simstudy.selection.prose import ladder_sentence
 from simstudy.selection.settings import SelectionSettings
 from simstudy.selection.splits import Design
 
-ESTIMATORS = ESTIMATES
 _IN_FOLDS = {"external-cv", "fixed-prefilter-cv"}
 
 

@@ -13,7 +13,7 @@ from simstudy.selection.settings import SelectionSettings
 TAPIA = {"snr": {"low": [0.5, 1], "high": [2, 4]}, "f": [-1.0, 0.2, 0.35, 0.5]}
 RATES = ["error", "balanced_error", "stability"]
 COUNTS = ["genes", "ngenes", "ngenes90"]
-RATES_OF_TRUTH = ["fdr", "fdr90", "list_fdr", "recall", "true_error"]
+RATES_OF_TRUTH = ["fdr", "fdr90", "list_fdr", "recall", "true_error", "true_balanced_error"]
 SECTIONS = {"data": DataSettings, "selection": SelectionSettings, "validation": ValidationSettings}
 
 
@@ -27,7 +27,7 @@ def provenance(sweep, replicates, title, settings):
         scenario[section] = {
             name: settings.get(name, field.default)
             for name, field in model.model_fields.items()
-            if name not in sweep
+            if name not in sweep and not (name == "samples_per_class" and "dataset" in settings)
         }
     simulated = "dataset" not in settings
     name = settings.get("dataset") or settings.get("noise", "synthetic-self-self")
@@ -42,11 +42,21 @@ def provenance(sweep, replicates, title, settings):
         "simulated": simulated,
         "scenario": scenario | {"sweep": sweep},
         "levels": {
-            key: [{"label": label, "value": value} for label, value in levels.items()]
+            key: [
+                {
+                    "label": label,
+                    "value": value,
+                    "settings": value if key == "method" else {key: value},
+                }
+                for label, value in levels.items()
+            ]
             for key, levels in named.items()
         },
         "sources": [source],
         "target_mcse": None,
+        "prose": {"data": "The data, in words.", "methods": "The methods, in words."},
+        "biased": {"estimator": ["apparent", "internal-cv", "fixed-prefilter-cv"]},
+        "class_sizes": [settings.get("class_sizes", [10, 10])],
     }
     return {key: list(levels) for key, levels in named.items()}, json.dumps(record)
 
@@ -85,7 +95,7 @@ def build_cube(sweep=TAPIA, replicates=12, title="A study", sizes=(1, 2, 4, 8, 1
     cube["status"] = (dims, np.zeros(shape, np.int8))
     cube["seconds"] = (dims, rng.uniform(0.01, 0.03, shape))
     for name in cube.data_vars:
-        cube[name].attrs["long_name"] = f"the meaning of {name}"
+        cube[name].attrs = {"long_name": f"the meaning of {name}", "label": name.capitalize()}
     return cube
 
 

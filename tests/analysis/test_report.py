@@ -5,7 +5,6 @@ import shutil
 import subprocess
 
 import pytest
-from simstudy.analysis.methods import data_paragraph, methods_paragraph
 
 from simstudy.analysis.design import find_level
 from simstudy.analysis.report import write_report
@@ -80,24 +79,7 @@ def test_a_report_of_error_curves_on_real_data(curves, tmp_path):
     assert "internal-cv (biased)" in page and "says nothing of new samples" in page
 
 
-def test_the_paragraphs_follow_the_settings(make_cube):
-    settings = {"outliers": 0.02, "samples_per_class": [6, 9], "prefilter": 50, "c_grid": []}
-    selectors = {"mine": {"use": "m.py:rank", "alpha": 0.1}, "rfe": "svm-rfe"}
-    sweep = {"f": [-1.0, 0.35], "selector": selectors}
-    cube = make_cube(sweep, size_rule=7, folds=5, **settings)
-    data, methods = data_paragraph(cube), methods_paragraph(cube)
-    assert "6 + 9 samples" in data and "chance 0.02" in data and "wrong label" not in data
-    for phrase in ["kept 50 genes", "one gene or 35%", "fixed at 7", "5 outer", "(alpha = 0.1)"]:
-        assert phrase in methods
-    assert "Inner errors" not in methods and "final SVM" not in methods
-    assert "sizes tried" not in methods  # the size is fixed, so f matters to elimination alone
-    assert "each step" not in methods_paragraph(cube.sel(selector="mine"))
-    assert "one gene or" not in methods_paragraph(cube.sel(f=0.35))
-    assert "Inner errors came from 10 folds" in methods_paragraph(make_cube())
-    assert "No gene differed" in data_paragraph(make_cube(true_genes=0))
-
-
 def test_the_aims_explain_only_the_levels_that_need_it(make_cube, tmp_path):
     cube = make_cube({"samples_per_class": {"10": [10, 10], "uneven": [5, 15]}}, dataset="colon")
     write_report(cube.drop_dims("gene"), tmp_path / "report.html", measures="error")
-    assert "<dd>10; uneven = [5, 15]</dd>" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<dd>10; uneven ([5, 15])</dd>" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -1,5 +1,6 @@
 import csv
 import io
+import math
 import re
 import shutil
 import subprocess
@@ -7,37 +8,40 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import simstudy
-from simstudy.analysis import formats
 from simstudy.analysis.escaping import latex_text, markdown_text, spreadsheet_text
+from simstudy.analysis.layout import PAPER, SCREEN, TEXT
 from simstudy.analysis.spreadsheet import csv_text
 from simstudy.analysis.tables import build_table, summary_text
+from tests.analysis.conftest import build_cube
 
 AWKWARD = ["=1+1", "[a]_b & 5% {c} #$^~\\input{x}", "*x* | <b>y</b> [z](w)", "W" * 150]
 
 
 def everything_shown(cube):
     """The words of each kind of table and figure."""
-    table = build_table(cube)
     figure = simstudy.plot(cube, measures="error")
-    texts = [formats.text(table), formats.markdown(table), formats.latex(table), csv_text(cube)]
+    texts = [summary_text(cube, form=form) for form in ("text", "markdown", "latex")]
+    texts += [csv_text(cube)]
     texts += [" ".join(text.get_text() for text in figure.texts)]
     texts += [" ".join(simstudy.summarize(cube).attrs["caveats"])]
     return [" ".join(text.split()) for text in texts]
 
 
-def test_the_summary_is_shaped_like_the_papers_table(make_cube):
+def test_a_few_measures_are_columns_and_labels_are_not_repeated(make_cube):
     cube = make_cube(replicates=4)
     cube["error"][:] = [0.1, 0.2, 0.3, 0.4]
     cube["fdr90"][:] = [0.5, 0.7, np.nan, np.nan]
     cube["fdr90"][:, 0] = np.nan
-    text = formats.text(build_table(cube, ["error", "fdr90"]))
-    block = [re.split(" {2,}", line) for line in text.split("\n\n")[2].splitlines()]
-    assert block[:2] == [["snr = high"], ["", "f = -1", "f = 0.2", "f = 0.35", "f = 0.5"]]
-    assert block[3:] == [
-        ["error", *["0.25 (0.13) ±0.06"] * 4],
-        ["fdr90", "NA n=0", *["0.60 (0.14) ±0.10 n=2"] * 3],
+    text = summary_text(cube, ["error", "fdr90"])
+    lines = [re.split(" {2,}", line) for line in text.split("\n\n")[1].splitlines()]
+    assert lines[0] == ["snr", "f", "error", "fdr90"]
+    assert lines[2:4] == [
+        ["low", "-1", "0.25 (0.13) ±0.06", "NA"],
+        ["", "0.2", "0.25 (0.13) ±0.06", "0.60 (0.14) ±0.10 n=2"],
     ]
 
 
@@ -45,15 +49,15 @@ def test_error_curves_show_each_cells_own_sizes(curves):
     curves["error"].loc[{"prefilter": 8, "subset_size": [16, 30]}] = np.nan
     first, second, seconds = build_table(curves).blocks
     assert first.columns == ["apparent (biased)", "internal-cv (biased)", "external-cv", "test"]
-    assert [label for label, _ in first.rows] == ["1", "2", "4", "8"]
-    assert (second.heading, len(second.rows)) == ("error: prefilter = 30", 6)
-    assert seconds.columns == ["prefilter = 8", "prefilter = 30"]
+    assert [label for [label], _ in first.rows] == ["1", "2", "4", "8"]
+    assert (second.heading, len(second.rows)) == ("error, prefilter = 30", 6)
+    assert (seconds.stubs, seconds.columns) == (["prefilter"], ["seconds"])
 
 
 def test_a_long_ladder_is_thinned_but_not_in_csv(make_cube):
     cube = make_cube({}, estimators=["test"], sizes=range(1, 201))
     [block] = build_table(cube, "error").blocks
-    assert [int(label) for label, _ in block.rows] == [1, 2, 4, 8, 16, 32, 64, 128, 200]
+    assert [int(label) for [label], _ in block.rows] == [1, 2, 4, 8, 16, 32, 64, 128, 200]
     assert len(csv_text(cube, "error").splitlines()) == 201
 
 
@@ -68,25 +72,37 @@ def test_a_long_ladder_is_thinned_but_not_in_csv(make_cube):
 )
 def test_text_fits_100_columns_and_loses_no_entry(make_cube, sweep, measures, versus):
     cube = make_cube(sweep, title="A long title " * 20)
-    text = formats.text(build_table(cube, measures, versus))
+    text = summary_text(cube, measures, versus)
     assert max(map(len, text.splitlines())) <= 100
     table = simstudy.contrast(cube, measures, C=1) if versus else simstudy.summarize(cube, measures)
-    assert len(re.findall(r"±\d", text)) == len(table)
+    assert len(re.findall(r"\d, -?[\d.]+\]" if versus else r"±\d", text)) == len(table)
 
 
-@pytest.mark.parametrize("measures", [["error"], ["error", "genes"]])
-def test_each_entry_stands_under_its_own_labels(make_cube, measures):
-    cube = make_cube({"C": [1, 2], "folds": [3, 4, 5], "true_genes": [6, 7]})
-    code = 100 * cube["C"] + 10 * cube["folds"] + cube["true_genes"]
-    cube["error"] = cube["genes"] = code + 0 * cube["error"]
-    checked = 0
-    for block in build_table(cube, measures).blocks:
-        for label, entries in block.rows:
-            for column, entry in zip(block.columns, entries, strict=True):
-                digits = re.findall(r"\d", f"{block.heading} {label} {column}")
-                assert entry.value == "".join(digits) + " (0)"
-                checked += 1
-    assert checked == 12 * len(measures)
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(
+    sizes=st.lists(st.integers(1, 8), max_size=3),
+    count=st.sampled_from([1, 2, 3, 7]),
+    page=st.sampled_from([TEXT, SCREEN, PAPER]),
+)
+def test_every_entry_appears_once_under_its_own_labels(sizes, count, page):
+    """Each level and measure has a number of its own, and an entry is the sum of its labels."""
+    dims = dict(zip(["C", "folds", "true_genes"], sizes, strict=False))
+    sweep = {dim: [10**i * n for n in range(1, dims[dim] + 1)] for i, dim in enumerate(dims)}
+    cube = build_cube(sweep, replicates=2)[["error", "status"]]
+    names = [f"m{1000 * n}" for n in range(1, count + 1)]
+    for name in names:
+        cube[name] = (
+            int(name[1:]) + sum(cube[dim] for dim in dims) + 0 * cube["error"]
+        ).drop_attrs()
+    seen = []
+    for block in build_table(cube, names, page=page).blocks:
+        for labels, entries in block.rows:
+            for index, (column, entry) in enumerate(zip(block.columns, entries, strict=True)):
+                above = [row[index * len(row) // len(entries)] for row in block.spanners]
+                numbers = re.findall(r"\d+", " ".join([block.heading, *labels, *above, column]))
+                assert int(entry.value) == sum(map(int, numbers))
+                seen.append(entry.value)
+    assert len(set(seen)) == len(seen) == count * math.prod(sizes)
 
 
 @pytest.mark.parametrize("versus", [None, {"f": -1}])
@@ -145,29 +161,80 @@ def test_names_stay_text(make_cube):
     assert "\x1b" not in summary_text(make_cube(title="red \x1b[31m"))
 
 
+def methods_study(methods, **settings):
+    sweep = {"selector": [f"a-method-{n}" for n in range(methods)], "snr": [0.5, 1.0, 2.0]}
+    return build_cube(sweep | {"samples_per_class": [10, 20, 40]}, 100, **settings)
+
+
+@pytest.mark.parametrize(
+    ("methods", "versus", "key"),
+    [
+        (4, None, r"Mean $\pm$Monte"),
+        (4, {"selector": "a-method-0"}, "mean difference"),
+        (7, None, "Largest Monte Carlo standard errors: Error, 0.01;"),
+    ],
+)
+def test_three_measures_over_three_settings_are_one_latex_table(methods, versus, key):
+    source = summary_text(methods_study(methods), ["error", "recall", "fdr"], versus, "latex")
+    assert source.count(r"\begin{table}") == source.count(r"\begin{tabular}") == 1
+    assert key in source
+    assert len(re.findall(r"& (?:\$-\$)?0\.\d\d+ &", source)) == 27 * (methods - bool(versus))
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_latex_compiles_and_fits_the_page(make_cube, cube, curves, tmp_path):
+@pytest.mark.parametrize("points", [10, 12])
+def test_latex_compiles_and_fits_the_page(make_cube, cube, curves, tmp_path, points):
     awkward = make_cube({"selector": AWKWARD[:3], "C": [1]}, title=AWKWARD[1])
-    tables = [build_table(cube), build_table(cube, versus={"f": -1}), build_table(curves)]
-    body = "\n".join(map(formats.latex, [*tables, build_table(awkward, "error")]))
-    page = (
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
-    )
-    (tmp_path / "t.tex").write_text(page, encoding="utf-8")
+    shouting = make_cube({"selector": [f"WIDE METHOD {n}" for n in range(6)], "C": [1, 2]})
+    three = ["error", "recall", "genes"]
+    requests = [(cube, None), (cube, None, {"f": -1}), (curves, None), (awkward, "error")]
+    requests += [(shouting, "error"), (curves, ["error", "seconds"])]
+    requests += [(methods_study(n, title="A long title " * 9), three) for n in (4, 7, 20)]
+    body = "\n\\clearpage\n".join(summary_text(*request, form="latex") for request in requests)
+    start = rf"\documentclass[{points}pt]{{article}}\usepackage{{booktabs}}\begin{{document}}"
+    (tmp_path / "t.tex").write_text(start + body + r"\end{document}", encoding="utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "t.tex"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout
     assert "Overfull" not in run.stdout and "too large" not in run.stdout
+    assert "(Continued.)" in body
+    assert rf"{{{len(requests)}}}" in (tmp_path / "t.aux").read_text().split("numberline ")[-1]
 
 
 def test_the_text_says_what_each_measure_means_unless_they_were_named(cube):
     assert re.search(r"(?m)^  te90 +the meaning of te90$", summary_text(cube))
-    assert "the meaning of" not in formats.text(build_table(cube, ["te90"]))
+    assert "the meaning of" not in summary_text(cube, ["te90"])
 
 
-@pytest.mark.parametrize("measures", [["recall"], ["recall", "error"]])
-def test_a_last_setting_of_many_levels_runs_down_the_rows(make_cube, measures):
-    cube = make_cube({"snr": [1.0, 2.0], "total_genes": [30, 40, 50, 60, 70, 80]})
-    blocks = build_table(cube, measures).blocks
-    assert [block.heading for block in blocks] == measures
-    assert (blocks[0].columns, len(blocks[0].rows)) == (["snr = 1", "snr = 2"], 6)
+def test_a_measure_made_from_another_does_not_take_its_name(cube):
+    cube["accuracy"] = (1 - cube["error"]).assign_attrs(cube["error"].attrs)
+    assert summary_text(cube).count("the meaning of error") == 1
+    assert simstudy.plot(cube, measures="accuracy").axes[0].get_ylabel() == "accuracy"
+
+
+def test_a_plug_in_is_called_by_its_name_unless_two_share_it(make_cube):
+    files = ["lab/new.py:rank", "a.py:twin", "b.py:twin"]
+    levels = {file: file for file in files} | {"my:own": "a.py:other"}
+    levels["m.py:tuned(alpha=2)"] = {"use": "m.py:tuned", "alpha": 2}
+    cube = make_cube({"selector": levels})
+    [block] = build_table(cube, "error").blocks
+    assert [name for [name], _ in block.rows] == ["rank", *files[1:], "my:own", "tuned(alpha=2)"]
+    assert files[0] not in set(simstudy.contrast(cube, selector="rank").selector)
+
+
+def test_columns_line_up_under_chinese_names(make_cube):
+    text = summary_text(make_cube({"selector": ["支持向量", "lasso"]}), "error")
+    assert re.search(r"(?m)^支持向量  0.*\nlasso     0", text)
+
+
+def test_caveats_follow_a_variants_settings(make_cube):
+    variants = {
+        "plain": {"f": 0.5},
+        "paper's": {"resample": "arrays"},
+        "new": {"resample": "genes"},
+    }
+    cube = make_cube({"method": variants}, resample="arrays")
+    rows = csv.DictReader(io.StringIO(csv_text(cube, "error")))
+    assert ["far lower" in row["note"] for row in rows] == [True, True, False]
+    assert "That concerns method = plain and paper's." in " ".join(summary_text(cube).split())
+    assert "far lower" not in summary_text(cube.sel({"method": "new"}))

@@ -10,7 +10,6 @@ from sklearn.svm import SVC
 import simstudy
 from simstudy import InputError
 
-
 DIFFERENCES = ["log_fold_change", "p_value", "q_value"]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from simstudy.analysis.contrasts import Versus
-    from simstudy.analysis.summary import Measures
+    from simstudy.analysis.measures import Measures
 
 # Each kind, and the options that it takes.
 KINDS = {
@@ -24,6 +25,7 @@ KINDS = {
     "forest": ("measures", "versus"),
     "frequency": (),
     "calibration": (),
+    "precision": ("hue",),
     "selection": (),
 }
 
@@ -54,14 +56,18 @@ def plot(
     - "forest" (the default with `versus`, as in `versus={"f": -1}`): paired differences.
     - "frequency": how often true and null genes were selected.
     - "calibration": the cross-validated error against the true error.
+    - "precision": precision against recall along each method's ranking.
     - "selection" (the default for a cube from `select`): error by size, top genes, heat map.
 
     Dimensions that have no other role make panels; nothing is averaged over them.
     """
+    from matplotlib.text import Text
+
     from simstudy.analysis import design
     from simstudy.analysis.caveats import caveat_texts
     from simstudy.analysis.contrasts import find_baseline
     from simstudy.analysis.figures.canvas import Canvas, house_style
+    from simstudy.analysis.figures.fonts import further_families
     from simstudy.analysis.figures.panels import Request
     from simstudy.analysis.verdict import verdict_of
 
@@ -79,22 +85,33 @@ def plot(
             raise InputError(f"a {kind} figure has no {name}. Leave it out, or draw another kind.")
 
     baseline = None if versus is None else find_baseline(cube, versus)
-    with house_style():
-        canvas = Canvas(design.title(cube), caveats)
-        import_module(f"{__name__}.{kind}").draw(
-            canvas, Request(cube, x, y, hue, measures, baseline)
-        )
-        return canvas.finish()
+
+    def drawn(families: Sequence[str] = ()) -> Figure:
+        with house_style(families):
+            canvas = Canvas(design.title(cube), caveats)
+            import_module(f"{__name__}.{kind}").draw(
+                canvas, Request(cube, x, y, hue, measures, baseline)
+            )
+            return canvas.finish()
+
+    figure = drawn()
+    families = further_families("".join(text.get_text() for text in figure.findobj(Text)))
+    return drawn(families) if families else figure
 
 
 def save_figure(cube: xr.Dataset, path: str | os.PathLike[str], **options: Any) -> None:
     """Write `plot(cube, **options)` to a file whose suffix picks the format."""
-    file_format = Path(path).suffix.lower().removeprefix(".")
-    if file_format not in _FORMATS:
-        raise InputError(f"{path}: unknown kind of image. End the name in .png, .svg or .pdf.")
+    file_format = image_format(path)
     figure = plot(cube, **options)
     with replacing(path) as temporary:
         write_figure(figure, temporary, file_format)
+
+
+def image_format(path: str | os.PathLike[str]) -> str:
+    file_format = Path(path).suffix.lower().removeprefix(".")
+    if file_format not in _FORMATS:
+        raise InputError(f"{path}: unknown kind of image. End the name in .png, .svg or .pdf.")
+    return file_format
 
 
 def write_figure(figure: Figure, target: Path | IO[bytes], file_format: str) -> None:

@@ -7,8 +7,9 @@ clipped or run into a neighbour, however long it is.
 import io
 import itertools
 import textwrap
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -23,6 +24,8 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Bbox
+
+from simstudy.analysis.figures.fonts import USUAL
 
 # Type sizes are in points, lengths in inches.
 FONT, NOTE_FONT, TITLE_FONT = 8.0, 7.5, 10.5
@@ -53,9 +56,20 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#000000", "#E69F00", "#5
 MARKERS = "os^Dv<P>Xp*h"
 
 
-def house_style() -> AbstractContextManager[None]:
-    """Our style for the length of a block, whatever the user's is."""
-    return matplotlib.style.context(_STYLE, after_reset=True)
+@contextmanager
+def house_style(families: Sequence[str] = ()) -> Iterator[None]:
+    """Our style for the length of a block, whatever the user's is, with fonts to fall back on."""
+    style = _STYLE | {"font.family": [USUAL, *families]}
+    with matplotlib.style.context(style, after_reset=True), _no_glyph_warnings():
+        yield
+
+
+@contextmanager
+def _no_glyph_warnings() -> Iterator[None]:
+    """Matplotlib warns of each missing letter, many times. `further_families` says it once."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
 
 
 def series_style(index: int, **more: Any) -> dict[str, Any]:
@@ -64,6 +78,10 @@ def series_style(index: int, **more: Any) -> dict[str, Any]:
 
 class StudyFigure(Figure):
     """A figure that notebooks can show although pyplot does not know of it."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with _no_glyph_warnings():
+            super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
@@ -180,9 +198,13 @@ class Canvas:
         return legend
 
 
-@lru_cache(maxsize=1024)
 def text_width(text: str, size: float = FONT, weight: str = "normal") -> float:
-    font = FontProperties(size=size, weight=weight)
+    return _text_width(text, size, weight, tuple(matplotlib.rcParams["font.family"]))
+
+
+@lru_cache(maxsize=1024)
+def _text_width(text: str, size: float, weight: str, families: tuple[str, ...]) -> float:
+    font = FontProperties(family=list(families), size=size, weight=weight)
     # The allowance is for hinting, which widens small type on a grid of pixels.
     return 1.04 * text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
 

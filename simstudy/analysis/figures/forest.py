@@ -1,15 +1,19 @@
 """Paired differences with their intervals, one row for each cell."""
 
 import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
 
 from simstudy.analysis import design
+from simstudy.analysis.design import Place
 from simstudy.analysis.figures import levels, panels
-from simstudy.analysis.figures.canvas import GREY, Canvas, series_style, wrap
+from simstudy.analysis.figures.canvas import GREY, Canvas, series_style, text_width, wrap
 from simstudy.analysis.figures.panels import Request
+from simstudy.analysis.formats import unrepeated
 from simstudy.errors import InputError
 
-MOST_ROWS = 48
-ROW_HEIGHT = 0.19
+MOST_ROWS, MOST_COLUMNS = 48, 5
+ROW_HEIGHT, LABEL_GAP = 0.19, 0.14  # inches
 
 
 def draw(canvas: Canvas, request: Request) -> None:
@@ -19,14 +23,13 @@ def draw(canvas: Canvas, request: Request) -> None:
     canvas.notes.append(request.key(found, "Bars"))
     canvas.notes.append("A filled marker's interval excludes 0; none allows for multiple testing.")
     compared = request.baseline.dimension
-    dims = [*(dim for dim in panels.dimensions(found) if dim != compared), compared]
+    dims = sorted(panels.dimensions(found), key=lambda dim: (found.sizes[dim] > 1, dim == compared))
     places = panels.places(canvas, found, dims, MOST_ROWS)
     rows = np.arange(len(places))
-    texts = [levels.shortened(design.place_text(place), 80) for place in places]
 
     measures = design.labels(found, "measure")
-    columns = panels.column_count(len(measures))
-    size = (3.2 if columns == 1 else 1.55, max(0.8, ROW_HEIGHT * (len(rows) + 1)))
+    columns = len(measures) if len(measures) <= MOST_COLUMNS else panels.column_count(len(measures))
+    size = ({1: 3.2, 2: 2.2}.get(columns, 5 / columns), max(0.8, ROW_HEIGHT * (len(rows) + 1)))
     style = series_style(0, linestyle="none")
     for index, measure in enumerate(measures):
         axes = canvas.panel(size, new_row=index % columns == 0)
@@ -37,10 +40,27 @@ def draw(canvas: Canvas, request: Request) -> None:
         axes.hlines(rows, low, high, color=style["color"], linewidth=0.9)
         axes.plot(mean[clear], rows[clear], **style)
         axes.plot(mean[~clear], rows[~clear], markerfacecolor="white", **style)
-        if (group := found.sizes[compared]) > 1:
-            for first in rows[group::group]:
-                axes.axhline(first - 0.5, color="#dddddd", linewidth=0.5)
-        axes.set_yticks(rows, texts if index % columns == 0 else [""] * len(rows))
-        axes.set_ylim(len(rows) - 0.4, -0.6)
+        for first in rows[found.sizes[dims[-1]] :: found.sizes[dims[-1]]]:
+            axes.axhline(first - 0.5, color="#dddddd", linewidth=0.5)
+        axes.set(yticks=[], ylim=(len(rows) - 0.4, -0.6))
+        axes.spines["left"].set_visible(False)
+        if index % columns == 0:
+            _label_rows(axes, request.cube, places)
         axes.locator_params(axis="x", nbins=6 if columns == 1 else 3, steps=[1, 2, 5, 10])
         axes.set_xlabel(wrap(request.measure_label(measure), size[0]))
+
+
+def _label_rows(axes: Axes, cube: xr.Dataset, places: list[Place]) -> None:
+    """As in a table: a column for each dimension, with a level written only where it begins."""
+    dims, width = list(places[0]), axes.get_position().width
+    texts = [levels.level_labels(cube, dim, [place[dim] for place in places]) for dim in dims]
+    columns = zip(*unrepeated(map(list, zip(*texts, strict=True))), strict=True)
+    left, beside = 0.0, axes.get_yaxis_transform()
+    for dim, column in reversed(list(zip(dims, columns, strict=True))):
+        heading = design.dimension_label(dim, cube)
+        room = max(map(text_width, [*column, *heading.split()]))
+        left -= (room + LABEL_GAP) / width
+        axes.text(left, -0.6, wrap(heading, room), transform=beside, va="bottom", color=GREY)
+        for row, text in enumerate(column):
+            if text:
+                axes.text(left, row, text, transform=beside, va="center")

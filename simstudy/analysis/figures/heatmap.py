@@ -18,7 +18,7 @@ TILE_FONT = 7.0
 
 
 def draw(canvas: Canvas, request: Request) -> None:
-    found = request.estimates(default_count=1)
+    cube, found = request.cube, request.estimates(default_count=1)
     free = panels.by_level_count(found, taken=(request.x, request.y))
     x, y = (given or (free.pop(0) if free else "") for given in (request.x, request.y))
     if not (x and y) or x == y:
@@ -47,14 +47,14 @@ def draw(canvas: Canvas, request: Request) -> None:
         scale = _scale(means[np.isfinite(means)], centred=bool(request.baseline))
         for j, facet in enumerate(facets):
             new_row = (j if len(facets) > 1 else i) % columns == 0
-            axes = canvas.panel(size, panels.facet_title(facet), new_row)
+            axes = canvas.panel(size, panels.facet_title(cube, facet), new_row)
             shown = found.sel({**facet, "measure": measure}).transpose(y, x)
             axes.patch.set(hatch="////", edgecolor="#bbbbbb")
             edges = np.arange(across + 1) - 0.5, np.arange(up + 1) - 0.5
             mesh = axes.pcolormesh(*edges, shown["mean"].values, cmap=colours, norm=scale)
-            levels.category_axis(axes, x, design.labels(found, x))
-            axes.set_yticks(range(up), levels.level_labels(y, design.labels(found, y)))
-            levels.label_y(axes, levels.dimension_label(y))
+            levels.category_axis(axes, cube, x, design.labels(found, x))
+            axes.set_yticks(range(up), levels.level_labels(cube, y, design.labels(found, y)))
+            levels.label_y(axes, design.dimension_label(y, cube))
             bar = axes.inset_axes((1 + 0.08 / size[0], 0, 0.1 / size[0], 1))
             label = wrap(request.measure_label(measure), size[1])
             canvas.figure.colorbar(mesh, cax=bar, label=label)

@@ -13,22 +13,26 @@ from simstudy.analysis import design
 from simstudy.analysis.figures import levels, panels
 from simstudy.analysis.figures.canvas import COLOURS, GREY, MARKERS, Canvas, series_style
 from simstudy.analysis.figures.panels import Request
+from simstudy.analysis.measures import leading
 from simstudy.arrays import Floats
 from simstudy.errors import InputError
 
-METHODS = ("selector", "classifier")
 MOST_CATEGORIES = 24
 MOST_BARS = 16  # a line through more points gets a band, and a marker only now and then
 
 
 def draw(canvas: Canvas, request: Request) -> None:
     cube = request.cube
-    found = request.estimates(default_count=6)
-    x, hue = _roles(request, found)
+    calibrated = _shows_calibration(request)
+    first = ["list_fdr", "recall"] * calibrated
+    found = request.estimates(default_count=3 if calibrated else 6, first=first)
+    x, hue = _roles(request, found, "target_fdr" if calibrated else "subset_size")
     others = [dim for dim in panels.dimensions(found) if dim not in (x, hue)]
     if request.measures is None and (count := math.prod(found.sizes[dim] for dim in others)) > 1:
-        found = found.isel(measure=slice(min(4, max(1, 12 // count))))
-    numeric = x not in ("", "f") and found[x].dtype.kind in "if"
+        room = min(3 if calibrated else 5, max(1, 12 // count))
+        found = found.sel(measure=leading(cube, room, first))
+    policy = x == "f" and design.is_setting(cube, x)
+    numeric = bool(x) and not policy and found[x].dtype.kind in "if"
     band = x == "subset_size" or (numeric and found.sizes[x] > MOST_BARS)
     canvas.notes.append(request.key(found, "Bands" if band else "Bars"))
 
@@ -38,7 +42,7 @@ def draw(canvas: Canvas, request: Request) -> None:
         found = panels.thinned(canvas, found, hue, len(MARKERS))
     measures = design.labels(found, "measure")
     facets = panels.facets(canvas, found, others, max(1, panels.MOST_PANELS // len(measures)))
-    styles = _styles(canvas, found, hue, joined=bool(x) and levels.is_ordered(cube, x))
+    styles = hue_styles(canvas, cube, found, hue, joined=bool(x) and levels.is_ordered(cube, x))
 
     columns, grid = panels.grid(measures, facets)
     width, height = panels.panel_size(columns)
@@ -46,56 +50,80 @@ def draw(canvas: Canvas, request: Request) -> None:
         width = max(width, found.sizes[x] * levels.LEVEL_WIDTH)
     by_measure = defaultdict(list)
     for measure, facet, new_row in grid:
-        axes = canvas.panel((width, height), panels.facet_title(facet), new_row)
+        axes = canvas.panel((width, height), panels.facet_title(cube, facet), new_row)
         by_measure[measure].append(axes)
         if new_row or len(facets) == 1:
             levels.label_y(axes, request.measure_label(measure))
-        if x:
-            place = levels.number_axis if numeric else levels.category_axis
-            positions = place(axes, x, design.labels(found, x))
+        if numeric:
+            positions = levels.number_axis(axes, x, design.labels(found, x), cube)
+        elif x:
+            positions = levels.category_axis(axes, cube, x, design.labels(found, x))
         else:
             positions = np.zeros(1)
             axes.set_xticks([])
-        shown = found[["mean", "low", "high"]].sel({**facet, "measure": measure}).to_dataarray()
-        series = shown.transpose(*filter(None, [hue]), "variable", ...).values
+        shown = (
+            found[["mean", "low", "high"]]
+            .sel({**facet, "measure": measure})
+            .to_dataarray("the ends")
+        )
+        series = shown.transpose(*filter(None, [hue]), "the ends", ...).values
         for index, estimates in enumerate(series.reshape(len(styles), 3, -1)):
             # Side by side where x is a category, so that intervals do not hide each other.
             shift = 0 if numeric else (index - (len(styles) - 1) / 2) * min(0.12, 0.7 / len(styles))
             draw_series(axes, positions + shift, estimates, styles[index], band)
         if request.baseline:
             axes.axhline(0, color=GREY, linewidth=0.6, zorder=1)
+        elif (x, measure) == ("target_fdr", "list_fdr") and numeric:
+            ends = [0, positions[-1]]
+            axes.plot(ends, ends, color=GREY, linewidth=0.7, linestyle="--", zorder=1)
+            if len(by_measure[measure]) == 1:
+                canvas.notes.append("On the dashed diagonal, the FDR equals its target.")
     for group in by_measure.values():
         share_y_from_zero(group)
 
 
-def _roles(request: Request, found: xr.Dataset) -> tuple[str, str]:
+def _shows_calibration(request: Request) -> bool:
+    """Whether the figure sets the actual false discovery rate against the one asked for."""
+    cube = request.cube
+    swept = cube.sizes.get("target_fdr", 0) > 1 and "list_fdr" in cube
+    return (
+        swept
+        and request.x in (None, "target_fdr")
+        and request.hue != "target_fdr"
+        and not request.baseline
+    )
+
+
+def _roles(request: Request, found: xr.Dataset, natural_x: str) -> tuple[str, str]:
     """The dimensions for x and for colour; empty where there is none left."""
     if request.x and request.x == request.hue:
         raise InputError(f"{request.x} cannot be both x and hue. Choose another for one of them.")
-    free = panels.by_level_count(found, taken=(request.x, request.hue))
-    # Methods are easier to compare as lines along a scale than as a row of slanted names.
-    if len(free) > 1 and free[0] in METHODS and found.sizes[free[0]] <= len(COLOURS):
-        second = free[1]
-        if found.sizes[second] > 2 and levels.is_ordered(request.cube, second):
-            free[:2] = second, free[0]
-    free.sort(key=lambda dim: dim != "subset_size")
+    cube, free = request.cube, panels.by_level_count(found, taken=(request.x, request.hue))
+    # A few methods are easier to compare as colours than as a row of slanted names.
+    methods = [dim for dim in free if design.names_methods(cube, dim)]
+    methods = [dim for dim in methods if found.sizes[dim] <= len(COLOURS)]
+    free.sort(key=lambda dim: (dim != natural_x, found.sizes[dim] == 1, dim in methods))
     x = request.x or (free.pop(0) if free else "")
-    free.sort(key=lambda dim: (found.sizes[dim] == 1, dim != "estimator"))
+    free.sort(key=lambda dim: (found.sizes[dim] == 1, dim != "estimator", dim not in methods))
     return x, request.hue or (free[0] if free else "")
 
 
-def _styles(canvas: Canvas, found: xr.Dataset, hue: str, joined: bool) -> list[dict[str, Any]]:
+def hue_styles(
+    canvas: Canvas, cube: xr.Dataset, found: xr.Dataset, hue: str, joined: bool
+) -> list[dict[str, Any]]:
     """A style for each level of the hue, which also goes into the legend."""
     line = "-" if joined else "none"
     if not hue:
         return [series_style(0, linestyle=line)]
     labels = design.labels(found, hue)
     styles = [series_style(index, linestyle=line) for index in range(len(labels))]
-    for style, label, text in zip(styles, labels, levels.level_labels(hue, labels), strict=True):
-        if hue == "estimator" and design.is_biased(label):
+    for style, label, text in zip(
+        styles, labels, levels.level_labels(cube, hue, labels), strict=True
+    ):
+        if label in design.biased_levels(cube, hue):
             style.update(markerfacecolor="white", linestyle="--" if joined else line)
         canvas.legend[Line2D([], [], **style)] = text
-    canvas.legend_title = levels.dimension_label(hue)
+    canvas.legend_title = design.dimension_label(hue, cube)
     return styles
 
 

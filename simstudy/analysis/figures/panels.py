@@ -11,36 +11,15 @@ from matplotlib.axes import Axes
 
 from simstudy.analysis import design
 from simstudy.analysis.contrasts import Baseline, differences
+from simstudy.analysis.design import Place
 from simstudy.analysis.figures.canvas import Canvas
 from simstudy.analysis.figures.levels import in_axis_order
-from simstudy.analysis.summary import Measures, measure_names, statistics, with_interval
-from simstudy.arrays import Floats
+from simstudy.analysis.measures import Measures, label, leading
+from simstudy.analysis.summary import finished, statistics, with_interval
 from simstudy.cube import Label
 from simstudy.errors import InputError
-from simstudy.wording import value_text
 
 MOST_PANELS = 24
-
-# The measures drawn by default, most wanted first. Real data have only some of them.
-_LEADING = ("true_error", "list_fdr", "recall", "error", "genes", "fdr", "stability")
-_AXIS_LABELS = {
-    "error": "Cross-validated error",
-    "balanced_error": "Balanced error",
-    "true_error": "True error",
-    "genes": "Genes in a list",
-    "ngenes": "Genes in any list",
-    "te": "True genes in any list",
-    "fdr": "FDR of the pooled lists",
-    "ngenes90": "Genes in 90% of lists",
-    "te90": "True genes in 90% of lists",
-    "fdr90": "FDR of genes in 90% of lists",
-    "list_fdr": "FDR of one list",
-    "recall": "Recall of one list",
-    "stability": "Stability (noise scores above 0)",
-    "seconds": "Seconds",
-}
-
-Place = dict[str, Label]
 
 
 @dataclass(frozen=True)
@@ -54,11 +33,11 @@ class Request:
     measures: Measures = None
     baseline: Baseline | None = None
 
-    def estimates(self, default_count: int) -> xr.Dataset:
+    def estimates(self, default_count: int, first: Sequence[str] = ()) -> xr.Dataset:
         """`mean`, `low`, `high` and `n` over (dimensions…, measure), the levels in axis order."""
         measures = self.measures
         if measures is None:
-            measures = _leading_measures(self.cube, default_count)
+            measures = leading(self.cube, default_count, first)
         if self.baseline:
             groups = differences(self.cube, self.baseline, measures)
         else:
@@ -74,10 +53,8 @@ class Request:
         return found
 
     def measure_label(self, measure: Label) -> str:
-        label = _AXIS_LABELS.get(str(measure), value_text(measure))
-        if design.is_curves(self.cube) and measure == "error":
-            label = "Error"
-        return f"{label}, difference" if self.baseline else label
+        text = label(self.cube, str(measure))
+        return f"{text}, difference" if self.baseline else text
 
     def key(self, found: xr.Dataset, intervals: str = "") -> str:
         """How to read estimates: what they are, and how many replicates lie behind them."""
@@ -90,20 +67,12 @@ class Request:
             key += f": each level minus {self.baseline}, paired by replicate"
         if intervals and counts.max() > 1:
             key += f". {intervals} are 95% intervals for the Monte Carlo error"
+        shown = design.labels(found, "measure")
+        if "recall" in shown and "genes" not in shown and "genes" in self.cube:
+            sizes = statistics(self.cube, "genes")[0]["mean"]
+            ends = dict.fromkeys(f"{round(float(end), 1):g}" for end in (sizes.min(), sizes.max()))
+            key += f". The mean number of genes in a list is {' to '.join(ends)}"
         return key + "."
-
-
-def _leading_measures(cube: xr.Dataset, count: int) -> list[str]:
-    known = measure_names(cube)
-    leading = [name for name in _LEADING if name in known] or known
-    # Such as `genes` at a fixed size, or `recall` with no true genes: there is nothing to see.
-    flat = [name for name in leading if _is_flat(cube[name].values)]
-    return ([name for name in leading if name not in flat] or leading)[:count]
-
-
-def _is_flat(values: Floats) -> bool:
-    defined = values[np.isfinite(values)]
-    return defined.size == 0 or (defined.size > 20 and defined.min() == defined.max())
 
 
 def dimensions(found: xr.Dataset) -> list[str]:
@@ -140,8 +109,8 @@ def facets(canvas: Canvas, data: xr.Dataset, dims: Sequence[str], most: int) -> 
     return places(canvas, data, sorted(dims, key=lambda dim: data.sizes[dim]), most)
 
 
-def facet_title(place: Place) -> str:
-    return "\n".join(design.place_text({name: label}) for name, label in place.items())
+def facet_title(cube: xr.Dataset, place: Place) -> str:
+    return design.place_text(cube, place, "\n")
 
 
 def column_count(count: int) -> int:
@@ -171,12 +140,20 @@ def grid(
 
 
 def cell_panels(
-    canvas: Canvas, cube: xr.Dataset, height: float | None = None
+    canvas: Canvas, cube: xr.Dataset, dims: Sequence[str], height: float | None = None
 ) -> Iterator[tuple[Axes, xr.Dataset]]:
-    """A panel for each cell, or for the first dozen, with that cell's part of the cube."""
-    cells = facets(canvas, cube, design.dimensions(cube), 12)
+    """A panel for each combination of levels, or for the first dozen, with its part of the cube."""
+    cells = facets(canvas, cube, dims, 12)
     columns = column_count(len(cells))
     width, usual_height = panel_size(columns)
     for index, place in enumerate(cells):
         size = (width, height or usual_height)
-        yield canvas.panel(size, facet_title(place), index % columns == 0), cube.sel(place)
+        yield canvas.panel(size, facet_title(cube, place), index % columns == 0), cube.sel(place)
+
+
+def finished_values(cell: xr.Dataset, variable: str) -> np.ndarray:
+    """A variable of one cell, with its finished replicates along the first axis."""
+    done, values = np.isfinite(finished(cell, "status").values), cell[variable]
+    if "replicate" not in values.dims:
+        values = values.expand_dims("replicate")
+    return np.compress(done, values.transpose("replicate", ...).values, axis=0)

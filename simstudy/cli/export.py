@@ -1,0 +1,26 @@
+"""Write a cube as CSV, with one row for each result, for R or a spreadsheet."""
+
+import argparse
+
+from simstudy.cli import views
+from simstudy.files import replacing
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    views.add_view_arguments(parser, contrasts=False)
+    parser.add_argument("--out", metavar="FILE", help="a .csv file (default: standard output)")
+
+
+def run(args: argparse.Namespace) -> int:
+    measures = views.measures(args)
+    with views.chosen_part(args) as cube:
+        from simstudy.analysis.spreadsheet import results_csv
+
+        text = results_csv(cube, measures)
+        if args.out is None:
+            print(text, end="")
+        else:
+            with replacing(path := views.output_path(args, ".csv")) as temporary:
+                temporary.write_text(text, encoding="utf-8")
+            print(path)
+    return 0
