@@ -80,7 +80,7 @@ class Trial:
 
     def _classify(self, best_first: Scaled) -> Ints:
         order = np.arange(len(best_first.genes))
-        return classifier_of(self.settings).curve(best_first, order, self.sizes, self.settings.C)
+        return classifier_of(self.settings).curve(best_first, order, self.sizes, self.settings.cost)
 
     def _missed(self, predictions: Ints, samples: Ints) -> Bools:
         missed: Bools = predictions != self.study.y[samples]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from simstudy.arrays import Floats, Ints
 from simstudy.selection.lazy import lazy
+from simstudy.selection.weighing import Cost
 
 if TYPE_CHECKING:
     from simstudy.selection.scaled import Scaled
@@ -25,13 +26,13 @@ class Rule(Protocol):
 class Classifier(NamedTuple):
     meaning: str
     # (data, SVM cost) -> the rule on all of its genes
-    train: Callable[[Scaled, float], Rule]
+    train: Callable[[Scaled, Cost], Rule]
     # (data, rows best first, ladder, SVM cost) -> predictions, sizes × held-out samples
-    curve: Callable[[Scaled, Ints, Ints, float], Ints]
+    curve: Callable[[Scaled, Ints, Ints, Cost], Ints]
 
 
 CLASSIFIERS = {
-    "svm": Classifier("a linear soft-margin SVM", lazy("svm:train"), lazy("rfe:svm_curve")),
+    "svm": Classifier("a linear soft-margin SVM", lazy("rfe:train_svm"), lazy("rfe:svm_curve")),
     "nearest-centroid": Classifier(
         "the nearest class mean, with genes scaled by their pooled within-class SD",
         lazy("discriminants:train_centroids"),

@@ -8,17 +8,18 @@ from simstudy.engine.fisher import NEGLIGIBLE, fisher_predictions
 from simstudy.selection.linear import LinearRule, by_pairs
 from simstudy.selection.moments import Moments
 from simstudy.selection.scaled import Scaled
+from simstudy.selection.weighing import Cost
 
 # A gene that varies only between classes is the best there is, but needs a finite weight.
 _LEAST_VARIANCE = 1e-6
 
 
-def train_centroids(data: Scaled, cost: float) -> LinearRule:
+def train_centroids(data: Scaled, cost: Cost) -> LinearRule:
     weights, offsets = _centroid_terms(data)
     return _by_pairs(weights, offsets.sum(axis=1))
 
 
-def centroids_curve(data: Scaled, order: Ints, sizes: Ints, cost: float) -> Ints:
+def centroids_curve(data: Scaled, order: Ints, sizes: Ints, cost: Cost) -> Ints:
     columns = np.arange(len(data.y), len(data.y) + data.held_out)
     predictions = np.empty((len(sizes), data.held_out), np.int64)
     running_predictions(data.matrix, *_centroid_terms(data), columns, order, sizes, predictions)
@@ -32,7 +33,7 @@ def _centroid_terms(data: Scaled) -> tuple[Floats, Floats]:
     return weights, weights * moments.means * -0.5
 
 
-def train_fisher(data: Scaled, cost: float) -> LinearRule:
+def train_fisher(data: Scaled, cost: Cost) -> LinearRule:
     moments = Moments.of(data)
     residuals = data.training_values - moments.means.T[:, data.y]
     # The scatter shares its eigenvalues with the Gram matrix, which may be far smaller.
@@ -50,7 +51,7 @@ def train_fisher(data: Scaled, cost: float) -> LinearRule:
     return _by_pairs(weights, (weights * moments.means).sum(axis=1) * -0.5)
 
 
-def fisher_curve(data: Scaled, order: Ints, sizes: Ints, cost: float) -> Ints:
+def fisher_curve(data: Scaled, order: Ints, sizes: Ints, cost: Cost) -> Ints:
     predictions = np.empty((len(sizes), data.held_out), np.int64)
     fisher_predictions(data.matrix, data.y, np.bincount(data.y), order, sizes, predictions)
     return predictions

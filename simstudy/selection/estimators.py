@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -21,6 +22,7 @@ from simstudy.selection.linear import LinearRule, largest_class
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.size_rules import SIZE_RULES
 from simstudy.selection.splits import Design, Split
+from simstudy.selection.weighing import effective_samples, mistake_weights
 
 
 def _whole(values: Floats, y: Ints, genes: Ints | None = None) -> Scaled:
@@ -40,6 +42,7 @@ class _Eliminator(SelectorMixin, ClassifierMixin, BaseEstimator):  # type: ignor
     C: float
     classes_: Any
     # A pickle from before these were parameters finds them here.
+    class_weight: Any = None
     random_state: Any = 0
     target_fdr: float | None = None
 
@@ -109,7 +112,18 @@ class _Eliminator(SelectorMixin, ClassifierMixin, BaseEstimator):  # type: ignor
         )
 
     def _eliminate(self, data: Scaled, f: Policy, keep: int = 0) -> svm.Descent:
-        return svm.eliminate(data, ladder(len(data.genes), f), float(self.C), keep=keep)
+        sizes, weights = ladder(len(data.genes), f), self._class_weights(data.y)
+        return svm.eliminate(data, sizes, float(self.C), keep=keep, class_weights=weights)
+
+    def _class_weights(self, y: Ints) -> Floats | None:
+        if self.class_weight is None or self.class_weight == "none":
+            return None
+        weights: Floats = compute_class_weight(
+            self.class_weight, classes=self.classes_, y=self.classes_[y]
+        )
+        if not (np.isfinite(weights) & (weights > 0)).all():
+            raise InputError(f"class_weight must hold positive numbers; got {self.class_weight!r}")
+        return weights
 
     def _select(self, values: Floats, y: Ints, f: Policy, size: int) -> Self:
         data = _whole(values, y)
@@ -145,6 +159,8 @@ class SVMRFE(_Eliminator):
         The SVM's cost.
     n_features_to_select : int or float, default=None
         A number of genes, or a share of them between 0 and 1. None is half.
+    class_weight : None, "balanced" or dict, default=None
+        Multiplies each class's cost, as in SVC.
     target_fdr : float, default=None
         In place of that, keep the genes that pass this false discovery rate, which may be none.
         They are ranked 40 times among decoys. The rate is shown by simulation, and is not proved.
@@ -174,12 +190,14 @@ class SVMRFE(_Eliminator):
         f: Policy = -1,
         C: float = 1.0,
         n_features_to_select: float | None = None,
+        class_weight: Any = None,
         target_fdr: float | None = None,
         random_state: Any = 0,
     ) -> None:
         self.f = f
         self.C = C
         self.n_features_to_select = n_features_to_select
+        self.class_weight = class_weight
         self.target_fdr = target_fdr
         self.random_state = random_state
 
@@ -208,7 +226,8 @@ class SVMRFE(_Eliminator):
         self.q_values_ = fdr.q_values(p_values)
         top = order[: np.count_nonzero(self.q_values_ <= self.target_fdr)]
         data = _whole(values, labels, top)
-        rule = svm.train(data, float(self.C)) if len(top) else largest_class(labels)
+        weights = self._class_weights(labels)
+        rule = svm.train(data, float(self.C), weights) if len(top) else largest_class(labels)
         return self._keep(order, rule, data.means)
 
     def __sklearn_tags__(self) -> Any:
@@ -247,6 +266,8 @@ class SVMRFECV(_Eliminator):
         Which of the sizes with the least error to take.
     random_state : int, RandomState or None, default=0
         Shuffles the folds when `cv` is a number.
+    class_weight : None, "balanced" or dict, default=None
+        Multiplies each class's cost, as in SVC. "balanced" also weighs the error.
 
     Attributes
     ----------
@@ -265,12 +286,14 @@ class SVMRFECV(_Eliminator):
         cv: Any = 10,
         size_rule: str = "smallest",
         random_state: Any = 0,
+        class_weight: Any = None,
     ) -> None:
         self.f = f
         self.C = C
         self.cv = cv
         self.size_rule = size_rule
         self.random_state = random_state
+        self.class_weight = class_weight
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Choose the size, then fit on all of X. Samples with equal `groups` are related."""
@@ -278,22 +301,29 @@ class SVMRFECV(_Eliminator):
         if self.size_rule not in SIZE_RULES:
             raise InputError(f"size_rule must be one of {list(SIZE_RULES)}; got {self.size_rule!r}")
         splits = list(self._splits(values, labels, groups))
-        tested = sum(len(split.held_out) for split in splits)
-        if not tested:
+        if not any(len(split.held_out) for split in splits):
             raise InputError("cv holds out no sample")
-        curves = {
-            policy: self._mistakes(values, labels, splits, ladder(len(values), policy))
+        tested = labels[np.concatenate([split.held_out for split in splits])]
+        weights = mistake_weights(tested, self.class_weight == "balanced")
+        missed = {
+            policy: np.hstack([self._curve(values, labels, part, policy) for part in splits])
+            != tested
             for policy in (AUTO_POLICIES if f == "auto" else (f,))
         }
-        self.f_ = min(curves, key=lambda policy: int(curves[policy].min()))
-        sizes, mistakes = ladder(len(values), self.f_), curves[self.f_]
+        self.f_ = min(missed, key=lambda policy: int((missed[policy] @ weights).min()))
+        sizes, mistakes, total = (
+            ladder(len(values), self.f_),
+            missed[self.f_] @ weights,
+            int(weights.sum()),
+        )
         self.cv_results_ = {
             "n_features": sizes[::-1].copy(),
-            "mistakes": mistakes[::-1],
-            "error": mistakes[::-1] / tested,
+            "mistakes": missed[self.f_].sum(axis=1)[::-1],
+            "error": mistakes[::-1] / total,
         }
         # Repeated folds test each sample several times, but bring no more samples.
-        size = SIZE_RULES[self.size_rule].choose(sizes, mistakes, tested, min(tested, len(labels)))
+        samples = effective_samples(weights) * min(len(tested), len(labels)) // len(tested)
+        size = SIZE_RULES[self.size_rule].choose(sizes, mistakes, total, max(samples, 1))
         return self._select(values, labels, self.f_, size)
 
     def _splits(self, values: Floats, y: Ints, groups: Any) -> Iterable[Split]:
@@ -310,11 +340,5 @@ class SVMRFECV(_Eliminator):
                 raise InputError("a training set of cv lacks a class: use a stratified splitter")
             yield Split.of(samples[train], samples[test])
 
-    def _mistakes(self, values: Floats, y: Ints, splits: list[Split], sizes: Ints) -> Ints:
-        mistakes = np.zeros(len(sizes), np.int64)
-        for split in splits:
-            data = Scaled.of(values, y, split, unit_variance=False)
-            predictions = svm.eliminate(data, sizes, float(self.C)).predictions
-            mistakes += (predictions != y[split.held_out]).sum(axis=1)
-            del data  # before the next is made
-        return mistakes
+    def _curve(self, values: Floats, y: Ints, split: Split, f: Policy) -> Ints:
+        return self._eliminate(Scaled.of(values, y, split, unit_variance=False), f).predictions

@@ -46,7 +46,7 @@ class Fit(Training):
         data = Scaled.of(study.values, study.y, split, genes)
         if settings.prefilter is not None and settings.prefilter < len(data.genes):
             data = data.take(np.sort(data.by_f_ratio()[: settings.prefilter]))
-        super().__init__(study, split, data, settings.C, streams, purpose)
+        super().__init__(study, split, data, settings.cost, streams, purpose)
         self.settings, self._selector = settings, selector_of(settings.selector)
         self._last: tuple[Ints, Answer] | None = None
 

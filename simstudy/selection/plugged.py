@@ -13,6 +13,7 @@ from simstudy.selection.ladder import Policy
 from simstudy.selection.linear import by_pairs
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.training import Answer, Training
+from simstudy.selection.weighing import Cost
 
 
 class InvalidAnswer(ValueError):
@@ -108,7 +109,7 @@ def _is_one_versus_one(model: Any) -> bool:
 
 
 def classifier(plugin: Plugin) -> Classifier:
-    def train(data: Scaled, cost: float) -> FittedModel:
+    def train(data: Scaled, cost: Cost) -> FittedModel:
         from sklearn.base import clone
 
         model = plugin()
@@ -120,7 +121,7 @@ def classifier(plugin: Plugin) -> Classifier:
         model.fit(data.training_values.T.copy(), data.y.copy())
         return FittedModel(plugin.name, model, int(data.y.max()) + 1)
 
-    def curve(data: Scaled, order: Ints, sizes: Ints, cost: float) -> Ints:
+    def curve(data: Scaled, order: Ints, sizes: Ints, cost: Cost) -> Ints:
         tops = (data.take(order[:size]) for size in sizes)
         return np.array([train(top, cost).predict(top.held_out_values) for top in tops])
 

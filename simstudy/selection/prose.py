@@ -33,6 +33,9 @@ def fit_sentences(say: Say) -> list[str]:
     sentences.append(f"The classifier was {say('classifier', _method(CLASSIFIERS))}.")
     if _uses(say, "svm", "selector") or _uses(say, "svm", "classifier"):
         sentences.append(f"SVMs had cost C = {say('C')}.")
+    if "balanced" in (weights := say.values("class_weight")):
+        where = "Where class_weight is balanced, each" if "none" in weights else "Each"
+        sentences.append(f"{where} class counted equally in any SVM's costs and inner error.")
     return sentences
 
 

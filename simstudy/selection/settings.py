@@ -11,6 +11,7 @@ from simstudy.selection.classifiers import CLASSIFIERS
 from simstudy.selection.ladder import check_policy
 from simstudy.selection.selectors import SELECTORS, selector_of
 from simstudy.selection.size_rules import SIZE_RULES
+from simstudy.selection.weighing import Cost
 from simstudy.settings import (
     Kind,
     NotAllowed,
@@ -70,6 +71,10 @@ class SelectionSettings(Settings):
         default=tuple(2.0**power for power in range(-5, 6)),
         description="The costs tried for the final classifier, if it is an SVM; [] keeps C.",
     )
+    class_weight: Annotated[str, choice(("none", "balanced"))] = Field(
+        default="none",
+        description='"balanced" makes each class count equally, in SVMs and in the inner error.',
+    )
     size_rule: Annotated[str | int | Plugin, _SIZE_RULE] = Field(
         default="smallest",
         description="How the number of genes is chosen from the inner errors. A number fixes it.",
@@ -111,6 +116,8 @@ class SelectionSettings(Settings):
             del values["c_grid"]
             if not selector.uses_svm:
                 del values["C"]
+        if not (self.cost.balanced and ("C" in values or self.has_inner_loop)):
+            del values["class_weight"]
         del values["size_rule" if self.target_fdr else "target_fdr"]
         if selector.random_ties:
             values["ties"] = "random"
@@ -125,6 +132,10 @@ class SelectionSettings(Settings):
         later = ("size_rule", "target_fdr", "classifier", "c_grid")
         shared = tuple(value for name, value in vars(self).items() if name not in later)
         return None if self.plugins else shared
+
+    @property
+    def cost(self) -> Cost:
+        return Cost(self.C, balanced=self.class_weight == "balanced")
 
     @property
     def tunes_cost(self) -> bool:

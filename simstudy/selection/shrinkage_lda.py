@@ -12,13 +12,14 @@ from simstudy.engine.centroids import running_predictions
 from simstudy.selection.balanced import means_and_spreads, sample_weights
 from simstudy.selection.linear import LinearRule, by_pairs
 from simstudy.selection.scaled import Scaled
+from simstudy.selection.weighing import Cost
 
 # Large, since genes that were picked for their difference also share the luck that got them picked.
 _PRIOR_SAMPLES = 500
 _BLOCK = 100
 
 
-def train(data: Scaled, cost: float) -> LinearRule:
+def train(data: Scaled, cost: Cost) -> LinearRule:
     means, spreads = means_and_spreads(data)
     loadings, targets = _loadings(data, means, spreads), (means / spreads).T
     genes, samples = loadings.shape
@@ -31,7 +32,7 @@ def train(data: Scaled, cost: float) -> LinearRule:
     return LinearRule(by_pairs(weights), by_pairs((weights * means).sum(axis=1) * -0.5))
 
 
-def curve(data: Scaled, order: Ints, sizes: Ints, cost: float) -> Ints:
+def curve(data: Scaled, order: Ints, sizes: Ints, cost: Cost) -> Ints:
     """Once each gene is freed of what those before it explain, scores are sums along the order."""
     top = data.take(order[: sizes[0]])
     means, spreads = means_and_spreads(top)

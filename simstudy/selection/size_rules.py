@@ -9,7 +9,7 @@ from simstudy.arrays import Ints
 
 class SizeRule(NamedTuple):
     meaning: str
-    # (sizes, descending; mistakes at each; predictions behind each count; samples) -> a size
+    # (sizes, descending; weighted mistakes at each; the most possible; samples) -> a size
     choose: Callable[[Ints, Ints, int, int], int]
 
 

@@ -11,6 +11,7 @@ from simstudy.generators.study import Study
 from simstudy.seeds import Streams
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.splits import Split
+from simstudy.selection.weighing import Cost
 
 
 class Answer(NamedTuple):
@@ -26,7 +27,7 @@ class Training:
     """One split's training samples. `purpose` names their random numbers."""
 
     def __init__(
-        self, study: Study, split: Split, data: Scaled, cost: float, streams: Streams, purpose: str
+        self, study: Study, split: Split, data: Scaled, cost: Cost, streams: Streams, purpose: str
     ) -> None:
         self.study, self.split, self.data, self.cost = study, split, data, cost
         self.streams, self.purpose = streams, purpose

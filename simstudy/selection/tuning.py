@@ -24,12 +24,13 @@ from simstudy.selection.selectors import selector_of
 from simstudy.selection.settings import SelectionSettings
 from simstudy.selection.size_rules import SIZE_RULES
 from simstudy.selection.splits import Design, Split
+from simstudy.selection.weighing import effective_samples, mistake_weights
 
 
 class _InnerCurve(NamedTuple):
     f: Policy
     sizes: Ints  # descending
-    mistakes: Ints  # summed over the inner folds
+    mistakes: Ints  # weighted, and summed over the inner folds
 
 
 @dataclass(frozen=True)
@@ -112,9 +113,9 @@ class _Tuner:
 
     def select(self, settings: SelectionSettings) -> Selection:
         f, ranking, size = self._list(settings)
-        genes, cost = ranking.top(size), settings.C
+        genes, cost = ranking.top(size), settings.cost
         if settings.tunes_cost and size > 0:
-            cost = self._best_cost(settings, f, size)
+            cost = cost._replace(C=self._best_cost(settings, f, size))
         data = Scaled.of(self.study.values, self.study.y, self.split, genes)
         rule = classifier_of(settings).train(data, cost) if size else largest_class(data.y)
         return Selection(
@@ -122,7 +123,7 @@ class _Tuner:
             genes=genes,
             own_size=ranking.own_size is not None,
             f=f,
-            cost=cost if size and settings.classifier == "svm" else None,
+            cost=cost.C if size and settings.classifier == "svm" else None,
             rule=rule,
             medians=_medians(self.study.values[genes[:, None], self.split.train]),
             means=data.means,
@@ -194,10 +195,11 @@ class _Tuner:
         }
 
     def _choose_size(self, rule: str | Plugin, curve: _InnerCurve) -> int:
-        samples = self.split.samples
+        total = int(self._weights.sum())
         if isinstance(rule, str):
-            return SIZE_RULES[rule].choose(curve.sizes, curve.mistakes, samples, samples)
-        return plugged.choose_size(rule, curve.sizes, curve.mistakes / samples, curve.f)
+            samples = effective_samples(self._weights)
+            return SIZE_RULES[rule].choose(curve.sizes, curve.mistakes, total, samples)
+        return plugged.choose_size(rule, curve.sizes, curve.mistakes / total, curve.f)
 
     def _best_cost(self, settings: SelectionSettings, f: Policy, size: int) -> float:
         costs, predictions = np.array(settings.c_grid), []
@@ -205,16 +207,24 @@ class _Tuner:
             top = self._ranking(fold, f).top(size)
             data = Scaled.of(self.study.values, self.study.y, split, top)
             if len(top):
-                predictions.append(svm.try_costs(data, costs))
+                predictions.append(svm.try_costs(data, costs, settings.cost.class_weights(data.y)))
             else:  # the same guess at every cost, so it cannot sway the choice
                 predictions.append(np.zeros((len(costs), data.held_out), np.int64))
         mistakes = self._mistakes(predictions)
         best: list[float] = costs[mistakes == mistakes.min()].tolist()
         return min(best, key=lambda cost: (round(abs(math.log(cost)), 9), cost))
 
+    @cached_property
+    def _labels(self) -> Ints:
+        """Of the inner folds' held-out samples, in turn."""
+        return self.study.y[np.concatenate([split.held_out for split in self._inner])]
+
+    @cached_property
+    def _weights(self) -> Ints:
+        return mistake_weights(self._labels, self.shared.cost.balanced)
+
     def _mistakes(self, predictions: Sequence[Ints]) -> Ints:
-        labels = self.study.y[np.concatenate([split.held_out for split in self._inner])]
-        mistakes: Ints = (np.concatenate(predictions, axis=1) != labels).sum(axis=1)
+        mistakes: Ints = (np.concatenate(predictions, axis=1) != self._labels) @ self._weights
         return mistakes
 
 

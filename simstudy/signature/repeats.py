@@ -87,4 +87,4 @@ class Repeat(NestedCV):
         """Predictions, sizes × held-out samples, from the ranking that the fold already has."""
         top, descending = ranking[: self.sizes[-1]], np.array(self.sizes[::-1])
         data = Scaled.of(study.values, study.y, split, top)
-        return classifier_of(method).curve(data, np.arange(len(top)), descending, method.C)[::-1]
+        return classifier_of(method).curve(data, np.arange(len(top)), descending, method.cost)[::-1]
