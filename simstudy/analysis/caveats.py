@@ -72,7 +72,7 @@ def _where(cube: xr.Dataset, setting: str, value: str, brief: str, text: str) ->
     """The caveat, if the setting has this value in any cell."""
     dimension, values = design.setting_by_level(cube, setting)
     levels = tuple(label for label in values if values[label] == value)
-    if dimension not in ("", setting) and len(levels) < len(values):
+    if dimension not in ("", setting) and 0 < len(levels) < len(values):
         names = design.level_texts(cube, dimension, levels)
         text += f" That concerns {dimension} = {listed(names)}."
     return Caveat(brief, text, dimension, levels) if levels else None
