@@ -24,6 +24,7 @@ class RealData(Source):
     y: Ints
     groups: Ints | None
     sample_names: tuple[str, ...]
+    ignored_samples: tuple[str, ...]  # the entries of `ignore` that may name samples
     batches: Ints | None
     depths: Floats | None  # each sample's total, if the table was raw
     twins: Pairs  # near-identical samples, which `groups` keeps together
@@ -119,6 +120,7 @@ def real_data(table: Loaded, settings: DataSettings) -> RealData:
         y=y,
         groups=groups,
         sample_names=samples,
+        ignored_samples=table.ignored_samples,
         batches=None if table.batches is None else coded(table.batches)[1],
         depths=table.totals if table.transformed != "none" or table.is_counts else None,
         twins=twins,

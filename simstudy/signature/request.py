@@ -36,7 +36,7 @@ def scenario_for(
         raise InputError("select: no data. Give a file, a named data set, a DataFrame or an array.")
     name = _name(data)
     given = {key: value for key, value in settings.items() if value is not None}
-    for key in given:
+    for key in settings:
         check_key(key, None, "select")
     document: dict[str, Any] = {"title": f"Genes selected from {name}", "replicates": repeats}
     for key, value in {**_defaults(given, overrides), **given, "dataset": data}.items():

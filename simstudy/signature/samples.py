@@ -1,6 +1,7 @@
 """The samples: which are independent, which comparable, and how each fared when held out."""
 
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,3 +55,13 @@ def named_samples(source: RealData, predictions: pd.DataFrame | None = None) -> 
         "Always missed": a_few(always, 10) if always else "",
     }
     return [f"{name}: {text}." for name, text in lines.items() if text]
+
+
+def without_names(record: dict[str, Any], source: RealData) -> dict[str, Any]:
+    """The provenance, without those samples' names that the user typed into a setting."""
+    names, data = {*source.sample_names, *source.ignored_samples}, record["scenario"]["data"]
+    if not (naming := [key for key in ("ignore", "columns") if names & set(data.get(key) or ())]):
+        return record
+    withheld = {key: ["(withheld)" if n in names else n for n in data[key]] for key in naming}
+    scenario = record["scenario"] | {"data": data | withheld}
+    return record | {"scenario": scenario, "command": None, "overrides": []}

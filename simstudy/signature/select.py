@@ -37,7 +37,7 @@ from simstudy.signature.model import Model
 from simstudy.signature.permutations import PERMUTATIONS, does_as_well
 from simstudy.signature.repeats import CURVES, Repeat
 from simstudy.signature.request import REPEATS, scenario_for, suited
-from simstudy.signature.samples import named_samples, prediction_table, units_of
+from simstudy.signature.samples import named_samples, prediction_table, units_of, without_names
 from simstudy.signature.scoring import Comparisons
 
 log = logging.getLogger("simstudy")
@@ -137,7 +137,7 @@ def run_selection(
     cube = _with_roc(final.added_to(run.cube, source), comparisons)
     if cube["error_by_size"].isnull().any():
         cube = cube.drop_vars([*CURVES, "list_size"])
-    cube.attrs["provenance"] = _provenance(cube, work)
+    cube.attrs["provenance"] = _provenance(cube, work, source)
     cube.attrs[verdicts.ATTRIBUTE] = verdict.attribute()
     cube.attrs[storing.ATTRIBUTE] = json.dumps(final.model)
     predictions = prediction_table(cube, source)
@@ -196,10 +196,10 @@ def _splits_are_fixed(work: Work, source: RealData) -> bool:
     return bool(cell.protocol.folds >= n and inner_is_fixed)
 
 
-def _provenance(cube: xr.Dataset, work: Work) -> str:
+def _provenance(cube: xr.Dataset, work: Work, source: RealData) -> str:
     record = provenance(cube)
     record["cells"] += make_work(work.scenario, work.sources).keys  # what `replay` computes
-    return json.dumps(record)
+    return json.dumps(without_names(record, source))
 
 
 def _with_roc(cube: xr.Dataset, comparisons: Comparisons | None) -> xr.Dataset:

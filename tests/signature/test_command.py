@@ -205,7 +205,7 @@ def test_depth_alone_does_not_predict(command, reference_data, table):
 
 
 def test_predict(liver, command, cohort):
-    liver()
+    liver("--set", "size_rule=3")
     new, y = cohort(seed=1, effect=6)
     new.rename({"s0": "=1+1"}).T.to_csv("new.csv")
     printed = command("predict", str(OUT), "new.csv").out
