@@ -10,7 +10,7 @@ from simstudy.errors import InputError
 from simstudy.generators import steps
 from simstudy.generators.effects import Effects, draw_effects
 from simstudy.generators.noise import NOISE_MODELS
-from simstudy.generators.noise.model import Bank, Part, less_class_means
+from simstudy.generators.noise.model import Bank, NoiseModel, Part, less_class_means
 from simstudy.generators.settings import DataSettings
 from simstudy.generators.study import Outline, Source, Study
 from simstudy.reading.loaded import Loaded, coded
@@ -55,15 +55,14 @@ class NoiseBank(Source):
     def samples(
         self, settings: DataSettings, rows: Ints, effects: Effects, part: Part
     ) -> steps.Samples:
-        model, sds = NOISE_MODELS[settings.resample], self.bank.sds[rows]
-        noise = model(self.bank, rows, part, *(getattr(settings, name) for name in model.settings))
+        sds = self.bank.sds[rows]
         after = [steps.outliers(part, sds, settings.outliers)] if settings.outliers else []
         after.append(steps.shift(part, effects, settings.overlap))
         if settings.batch_effect and part.name == "study":
             after.append(steps.two_batches(part, settings.batch_effect * sds, settings.confounding))
         elif settings.batch_effect:
             after.append(steps.own_batches(part, settings.batch_effect * sds))
-        return steps.Samples(part.y, noise, after)
+        return steps.Samples(part.y, noise_of(settings, self.bank, rows, part), after)
 
     def _fresh_per_class(self, settings: DataSettings) -> int:
         return NOISE_MODELS[settings.resample].fresh_per_class(self.bank, sum(settings.class_sizes))
@@ -73,6 +72,11 @@ class NoiseBank(Source):
         rng, available = streams("bank genes"), len(self.values)
         rounds = [min(available, total - start) for start in range(0, total, available)]
         return np.concatenate([rng.choice(available, n, replace=False) for n in rounds])
+
+
+def noise_of(settings: DataSettings, bank: Bank, rows: Ints, part: Part) -> NoiseModel:
+    model = NOISE_MODELS[settings.resample]
+    return model(bank, rows, part, *(getattr(settings, name) for name in model.settings))
 
 
 def _classes(sizes: tuple[int, ...]) -> Ints:

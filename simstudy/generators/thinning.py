@@ -8,10 +8,9 @@ from simstudy.arrays import Floats, Ints
 from simstudy.errors import InputError
 from simstudy.generators import steps
 from simstudy.generators.effects import Effects
-from simstudy.generators.noise import NOISE_MODELS
 from simstudy.generators.noise.model import Bank, Part, WholeArrays
 from simstudy.generators.settings import DataSettings
-from simstudy.generators.simulated import CLASS_NAMES, NoiseBank, usable_genes
+from simstudy.generators.simulated import CLASS_NAMES, NoiseBank, noise_of, usable_genes
 from simstudy.reading.loaded import Loaded
 
 
@@ -25,7 +24,7 @@ class CountBank(NoiseBank):
     def samples(
         self, settings: DataSettings, rows: Ints, effects: Effects, part: Part
     ) -> steps.Samples:
-        noise = NOISE_MODELS[settings.resample](self.counts, rows, part)
+        noise = noise_of(settings, self.counts, rows, part)
         assert isinstance(noise, WholeArrays)
         depths = self.depths[noise.arrays]
 

@@ -1,0 +1,1 @@
+"""Setting simulated arrays beside real ones that the noise model has not seen."""

@@ -1,0 +1,164 @@
+"""Fitting each noise model to part of a bank, and comparing it with the bank's own arrays."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from simstudy.arrays import Floats, Ints
+from simstudy.errors import InputError
+from simstudy.generators.noise import NOISE_MODELS
+from simstudy.generators.noise.model import Bank, Part, less_class_means
+from simstudy.generators.settings import DataSettings
+from simstudy.generators.simulated import NoiseBank, noise_of
+from simstudy.generators.source import load_source
+from simstudy.protocols.cell import Cell
+from simstudy.protocols.holdout import Holdout
+from simstudy.protocols.protocols import evaluate
+from simstudy.realism.features import features_of, varying
+from simstudy.runner.pool import pool
+from simstudy.scenario.model import Scenario
+from simstudy.seeds import stream
+from simstudy.wording import place_words, value_text
+
+REAL = "real arrays"
+MEASURES = ("true_error", "list_fdr")
+
+_SPLITS = 10
+_MOST_GENES, _MOST_LEFT_OUT = 2000, 100  # more would hardly change the picture
+_LEAST_FREEDOM = 2  # of either part: its arrays less its classes
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A bank, how many of its arrays the models see, and the cell that they are compared in."""
+
+    source: NoiseBank
+    seen: int
+    models: dict[str, DataSettings]  # by label
+    cell: Cell  # on held-out arrays
+    seed: int
+
+    def parts(self, replicate: int) -> tuple[Ints, Ints]:
+        """The arrays that are seen and those left out. Each part has the classes in proportion."""
+        classes, rng = self.source.bank.classes, stream(self.seed, replicate, "realism: arrays")
+        members = [rng.permutation(np.flatnonzero(classes == c)) for c in np.unique(classes)]
+        places = np.concatenate([(np.arange(len(own)) + 0.5) / len(own) for own in members])
+        order = np.concatenate(members)[places.argsort(kind="stable")]
+        seen, left_out = (
+            # An array that is alone in its class has no noise left.
+            part[np.bincount(classes[part])[classes[part]] > 1]
+            for part in (order[: self.seen], order[self.seen :][:_MOST_LEFT_OUT])
+        )
+        return seen, left_out
+
+    def smaller(self, arrays: Ints) -> tuple[NoiseBank, Ints]:
+        """The source that these arrays alone would be, and which of the bank's genes it has."""
+        classes = self.source.bank.classes[arrays]
+        values = less_class_means(self.source.values[:, arrays], classes)
+        if not len(genes := np.flatnonzero(varying(values))):
+            raise InputError(f"{self.source.name}: no gene varies in some of its arrays.")
+        bank = Bank(values[genes], classes)
+        return replace(self.source, values=bank.values, bank=bank), genes
+
+    def features(self, split: int) -> dict[str, dict[str, Floats] | None]:
+        seen, left_out = self.parts(split)
+        (small, genes), streams = self.smaller(seen), partial(stream, self.seed, split)
+        rows = streams("realism: genes").permutation(len(genes))[:_MOST_GENES]
+        classes = self.source.bank.classes[left_out]
+        part = Part("study", np.zeros_like(classes), len(classes), streams)
+        tables = {REAL: self.source.values[np.ix_(genes[rows], left_out)]}
+        for label, data in self.models.items():
+            noise = noise_of(data, small.bank, rows, part)
+            tables[label] = noise.draw(np.arange(len(rows)), slice(None))
+        return {label: features_of(less_class_means(t, classes)) for label, t in tables.items()}
+
+    def results(self, replicate: int) -> list[list[float]]:
+        """The MEASURES of held-out arrays, and then of each model."""
+        small, _ = self.smaller(self.parts(replicate)[0])
+        runs = [(self.cell, self.source)]
+        runs += [(replace(self.cell, data=data), small) for data in self.models.values()]
+        found = (evaluate(cell, source, self.seed, replicate).values for cell, source in runs)
+        return [[float(values[name]) for name in MEASURES] for values in found]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Everything is by label: REAL first, and then the models."""
+
+    bank: str
+    seen: int
+    left_out: int
+    features: dict[str, list[dict[str, Floats]]]  # for each split
+    results: dict[str, Floats]  # replicates × MEASURES; empty if the bank is too small
+    notes: list[str]
+
+
+def compare(
+    scenario: Scenario, arrays: int | None = None, jobs: int | None = None, progress: bool = True
+) -> Comparison:
+    """`arrays` is how many of the bank's arrays the models see; half of them by default."""
+    trial, notes = _trial(scenario, arrays)
+    labels = [REAL, *trial.models]
+    splits = [trial.features(split) for split in range(_SPLITS)]
+    features = {label: [found for split in splits if (found := split[label])] for label in labels}
+    if not all(features.values()):
+        raise scenario.refusal(f"{trial.source.name} has too few genes that vary to be compared.")
+
+    results = {}
+    try:
+        trial.source.check(trial.cell.data)
+    except InputError:
+        notes.append("The bank is too small for a study on held-out arrays, so none was compared.")
+    else:
+        try:
+            trial.cell.check(trial.source.outline(trial.cell.data), trial.source)
+        except InputError as error:
+            raise scenario.refusal(error, scenario.where(0)) from error
+        with pool(trial, jobs, plugins=bool(trial.cell.plugins), progress=progress) as workers:
+            found = list(workers.map(Trial.results, range(scenario.replicates), "replicates"))
+        results = dict(zip(labels, np.swapaxes(found, 0, 1), strict=True))
+    seen, left_out = map(len, trial.parts(0))
+    return Comparison(trial.source.describe(), seen, left_out, features, results, notes)
+
+
+def _trial(scenario: Scenario, arrays: int | None) -> tuple[Trial, list[str]]:
+    first, notes = scenario.cells[0], []
+    if "noise" in first.data.foreign:
+        raise scenario.refusal(
+            "realism compares a noise bank with simulations from it, and this study has none. "
+            "Set noise to your table, in place of dataset or generator."
+        )
+    if where := {name: at for name, at in scenario.where(0).items() if name != "resample"}:
+        notes.append(f"The settings are those of {' '.join(place_words(where))}.")
+    data = first.data
+    if data.effect == "thinning":
+        data = data.model_copy(update={"effect": "shift", "transform": "log-cpm"})
+        notes.append("No model makes counts, so effects were added to log-CPM, and not thinned.")
+
+    source = load_source(data)
+    assert isinstance(source, NoiseBank)
+    inner_folds = scenario.models("validation")[0].inner_folds
+    held_out = data.model_copy(update={"resample": "held-out"})
+    cell = Cell(held_out, first.selection, Holdout(inner_folds))
+    seen = (source.bank.arrays + 1) // 2 if arrays is None else max(arrays, 0)
+    trial = Trial(source, seen, _models(scenario, data), cell, scenario.seed)
+    for part in trial.parts(0):
+        if len(part) - len(set(source.bank.classes[part])) < _LEAST_FREEDOM:
+            raise scenario.refusal(
+                f"{source.name} has {source.bank.arrays} arrays, and with {seen} of them for the "
+                "models, one part is too small. Each needs two more arrays than classes. "
+                + ("Give a larger bank." if arrays is None else "Change --arrays.")
+            )
+    return trial, notes
+
+
+def _models(scenario: Scenario, data: DataSettings) -> dict[str, DataSettings]:
+    """The scenario's own noise models, and the default, all with the other settings of `data`."""
+    models = {}
+    for each in (DataSettings(), *scenario.models("data")):
+        own = {name: getattr(each, name) for name in NOISE_MODELS[each.resample].settings}
+        label = " ".join([each.resample, *map(value_text, own.values())])
+        models[label] = data.model_copy(update={"resample": each.resample, **own})
+    models.pop("held-out", None)
+    return models
