@@ -1,0 +1,65 @@
+"""The share of a `nested-cv` result's time that goes on drawing its data, at 20,000 genes."""
+
+import time
+from unittest import mock
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.timing import print_table, seconds
+from simstudy.generators.source import load_source
+from simstudy.generators.steps import Samples
+from simstudy.generators.study import draw_study
+from simstudy.protocols.protocols import evaluate
+from simstudy.scenario.loading import load_scenario
+
+GENES, REPLICATES = 20_000, 5
+
+
+def designs():
+    rng = np.random.default_rng(0)
+    loadings = rng.normal(size=(GENES, 40)) / np.arange(1, 41) ** 0.5 / 2
+    large = loadings @ rng.normal(size=(40, 200)) + rng.normal(size=(GENES, 200))
+    table = {"orientation": "genes-in-rows"}
+    counts = {"noise": rng.poisson(200 * 2**large), "effect": "thinning"}
+    yield "factor, 8 arrays", {}
+    yield "factor, 200 arrays", table | {"noise": large}
+    yield "held-out, 200 arrays", table | {"noise": large, "resample": "held-out"}
+    yield "held-out, thinned", table | counts | {"resample": "held-out"}
+    yield "genes, 8 arrays", {"resample": "genes"}
+
+
+def fresh_and_whole(cell, source):
+    """The mean seconds that a result spends on drawing fresh samples, and in all."""
+    spent, draw = [], Samples.draw
+
+    def timed(samples, *arguments):
+        start = time.process_time()
+        values = draw(samples, *arguments)
+        if len(samples.y) != sum(cell.data.class_sizes):
+            spent.append(time.process_time() - start)
+        return values
+
+    evaluate(cell, source, 0, 0)  # loads the kernels and fits the model
+    with mock.patch.object(Samples, "draw", timed), threadpool_limits(1):
+        start = time.process_time()
+        for replicate in range(REPLICATES):
+            evaluate(cell, source, 0, replicate)
+        return sum(spent) / REPLICATES, (time.process_time() - start) / REPLICATES
+
+
+def rows():
+    for name, data in designs():
+        for size in (12, 40):
+            sizes = {"total_genes": GENES, "true_genes": 100, "samples_per_class": size}
+            (cell,) = load_scenario({"data": data | sizes}).cells
+            source = load_source(cell.data)
+            fresh, whole = fresh_and_whole(cell, source)
+            study = seconds(draw_study, cell.data, source, 0, 0)
+            shares = f"{study / whole:.1%}", f"{fresh / whole:.1%}"
+            yield [name, f"{size} + {size}", f"{whole:.2f}", *shares]
+
+
+if __name__ == "__main__":
+    header = ["Noise", "Samples", "Seconds a result", "The study", "Fresh samples"]
+    print_table(__doc__, header, rows())
