@@ -13,12 +13,10 @@ import xarray as xr
 
 import simstudy
 from simstudy.analysis import formats
-from simstudy.analysis.caveats import caveat_texts
 from simstudy.analysis.figures import save_figure
 from simstudy.analysis.measures import measure_names
 from simstudy.analysis.rounding import rounder
 from simstudy.analysis.spreadsheet import csv_text
-from simstudy.analysis.tables import build_table
 from simstudy.cube import provenance
 
 HERE = Path(__file__).resolve().parent
@@ -31,10 +29,14 @@ STUDIES = {
     "kidney": ("tapia", [*KIDNEY, 'sweep.resample=["arrays", "genes"]']),
     "largest": ("tapia", [*KIDNEY, "size_rule=largest"]),
     "mirrored": ("mirrored", [*KIDNEY, "size_rule=mirrored"]),
+    "real-noise": ("real-noise", []),
+    "real-counts": ("real-counts", []),
     "colon-bias": ("colon-bias", []),
     "top-genes-bias": ("top-genes-bias", []),
 }
 PAPER_REPLICATES = 4
+# The page shows these numbers of genes, and the CSV files hold them all.
+COLON_SIZES, TOP_SIZES = (1, 8, 64, 512, 2000), (1, 8, 32, 64)
 
 
 def main() -> None:
@@ -63,17 +65,15 @@ def main() -> None:
 
 def tables(cubes: dict[str, xr.Dataset]) -> dict[str, str]:
     arrays, genes = (cubes["kidney"].sel(resample=mode) for mode in ("arrays", "genes"))
-    largest, mirrored = cubes["largest"], cubes["mirrored"]
+    real = {name: cubes[name] for name in ("real-noise", "real-counts")}
     headline = ["error", "genes", "fdr"]
     record = provenance(arrays)
     return {
         "versions": f"The numbers are from method version {record['method_version']}, with numpy "
         f"{record['versions']['numpy']}.",
         "noise": beside_noise_paper({"whole arrays": arrays, "gene by gene": genes}, headline),
-        "policies": formats.markdown(build_table(arrays, ["error", "genes"], {"f": -1})),
-        "ties": beside_noise_paper({"smallest": arrays, "largest": largest}, ["genes"]),
-        "mirrored": beside_noise_paper({"mirrored": mirrored}, ["genes", "ngenes", "fdr"]),
-        "unexplained": beside_noise_paper({"mirrored": mirrored}, ["error", "te90", "fdr90"]),
+        "mirrored": beside_noise_paper({"mirrored": cubes["mirrored"]}, ["genes", "fdr"]),
+        "policies": policy_table(real),
         "colon": colon_table(cubes["colon-bias"]),
         "top": beside_bias_paper(cubes["top-genes-bias"].sel(classifier="svm")),
         "gap": gap_table(cubes["top-genes-bias"]),
@@ -88,11 +88,6 @@ def estimate(mean: float, mcse: float) -> str:
 def estimates(table: pd.DataFrame, index: list[str], column: str = "mean") -> pd.Series:
     table = table.set_index(index)
     return table[column].combine(table["mcse"], estimate)
-
-
-def with_caveats(header: list[str], rows: list[list[str]], *cubes: xr.Dataset) -> str:
-    notes = dict.fromkeys(note for cube in cubes for note in caveat_texts(cube))
-    return f"{formats.markdown_grid(header, rows)}\n\n{' '.join(notes)}"
 
 
 def beside_noise_paper(ours: dict[str, xr.Dataset], measures: list[str]) -> str:
@@ -110,14 +105,29 @@ def beside_noise_paper(ours: dict[str, xr.Dataset], measures: list[str]) -> str:
         for name, source in found.items()
     ]
     header = ["snr", "measure", "source", *(f"f = {f:g}" for f in policies)]
-    return with_caveats(header, rows, *ours.values())
+    return formats.markdown_grid(header, rows)
+
+
+def policy_table(cubes: dict[str, xr.Dataset]) -> str:
+    """The true error at f = -1, and each other policy's paired difference from it."""
+    rows = []
+    for name, cube in cubes.items():
+        slowest = estimates(simstudy.summarize(cube, "true_error"), ["snr", "f"])
+        changes = simstudy.contrast(cube, "true_error", f=-1)
+        for snr, part in changes.groupby("snr", sort=False):
+            intervals = [
+                "{:+.3f} [{:z.3f}, {:z.3f}]".format(*row)
+                for row in part[["difference", "low", "high"]].to_numpy()
+            ]
+            rows.append([name, snr, slowest[snr, -1], *intervals])
+    policies = [f"f = {f:g}" for f in cube["f"].values]
+    return formats.markdown_grid(["scenario", "snr", *policies], rows)
 
 
 def colon_table(cube: xr.Dataset) -> str:
     found = estimates(simstudy.summarize(cube, "error"), ["subset_size", "estimator"])
-    [block] = build_table(cube, "error").blocks
-    rows = [[str(size), *found[size]] for size in cube["subset_size"].values]
-    return with_caveats(["genes", *block.columns], rows, cube)
+    rows = [[str(size), *found[size]] for size in COLON_SIZES]
+    return formats.markdown_grid(["genes", *found[COLON_SIZES[0]].index], rows)
 
 
 def beside_bias_paper(cube: xr.Dataset) -> str:
@@ -126,17 +136,16 @@ def beside_bias_paper(cube: xr.Dataset) -> str:
     paper = paper.astype({"subset_size": int}).set_index(index)["mean"]
     ours = estimates(simstudy.summarize(cube, "error"), index)
     columns = {
-        "top 70, fixed (biased)": ("70", "fixed-prefilter-cv"),
-        "top 70, in each fold": ("70", "external-cv"),
+        "fixed": ("70", "fixed-prefilter-cv"),
+        "in each fold": ("70", "external-cv"),
         "all genes": ("all", "external-cv"),
     }
-    sizes = sorted({*paper.index.get_level_values("subset_size"), *cube["subset_size"].values})
     rows = [
-        [str(size), *(s.get((*key, size), "") for key in columns.values() for s in (paper, ours))]
-        for size in sizes
+        [str(size), *(s[*key, size] for key in columns.values() for s in (paper, ours))]
+        for size in TOP_SIZES
     ]
-    header = [f"{name}: {source}" for name in columns for source in ("paper", "simstudy")]
-    return with_caveats(["genes", *header], rows, cube)
+    header = [f"{name}: {source}" for name in columns for source in ("paper", "here")]
+    return formats.markdown_grid(["genes", *header], rows)
 
 
 def gap_table(cube: xr.Dataset) -> str:
@@ -145,7 +154,7 @@ def gap_table(cube: xr.Dataset) -> str:
     whole = table[table["prefilter"] == table["subset_size"].astype(str)]
     found = estimates(whole, ["classifier", "prefilter"], "difference")
     rows = [[name, *found[name]] for name in cube["classifier"].values]
-    return with_caveats(["classifier", *whole["prefilter"].unique()], rows, cube)
+    return formats.markdown_grid(["classifier", *whole["prefilter"].unique()], rows)
 
 
 if __name__ == "__main__":
