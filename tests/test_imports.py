@@ -13,7 +13,7 @@ from tests.runner.helpers import TINY, write_scenario
 PACKAGE = Path(simstudy.__file__).parent
 # From the top. Whatever else the package holds lies below all of these.
 LAYERS = [
-    *("cli", "signature", "runner", "analysis", "scenario", "protocols", "selection"),
+    *("cli", "realism", "signature", "runner", "analysis", "scenario", "protocols", "selection"),
     *("generators", "reading", "plugins", "engine"),
 ]
 NEVER_FOR_READING = {"numba", "sklearn", "matplotlib", "scipy.stats"}

@@ -2,7 +2,10 @@
 
 import argparse
 import logging
+import sys
 from pathlib import Path
+
+from simstudy.cli import SOME_FAILED
 
 log = logging.getLogger("simstudy")
 
@@ -40,13 +43,18 @@ def run(args: argparse.Namespace) -> int:
     from simstudy.files import check_writable, replacing
     from simstudy.realism.comparison import compare
     from simstudy.realism.display import figure_of, table_of
+    from simstudy.runner.pool import MethodFailed
     from simstudy.runner.sweep import check_workers
 
     out = Path("results", f"{scenario.name}-realism.png") if args.out is None else args.out
     file_format = image_format(out)
     check_writable(out)
     check_workers(args.jobs, None)
-    found = compare(scenario, args.arrays, args.jobs, not args.quiet)
+    try:
+        found = compare(scenario, args.arrays, args.jobs, not args.quiet)
+    except MethodFailed as failure:
+        print(failure, file=sys.stderr)
+        return SOME_FAILED
     print(formats.text(table_of(found)), flush=True)
     with replacing(out) as temporary:
         write_figure(figure_of(found), temporary, file_format)
