@@ -6,7 +6,8 @@ import json
 import mmap
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,8 +42,22 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
         return cube.load().drop_encoding()
 
 
-def opened(path: str | os.PathLike[str]) -> xr.Dataset:
-    """A cube whose values are read on demand. The caller closes it."""
+@contextmanager
+def opened(path: str | os.PathLike[str]) -> Iterator[xr.Dataset]:
+    """A cube whose values are read on demand."""
+    try:
+        with _open(path) as cube:
+            yield cube
+    except (AttributeError, RuntimeError) as error:
+        if not str(error).startswith("NetCDF: "):
+            raise
+        raise InputError(
+            f"{path} is damaged ({error}). Copy it again, or run its sweep again, which rebuilds "
+            "it from the journal."
+        ) from error
+
+
+def _open(path: str | os.PathLike[str]) -> xr.Dataset:
     file = Path(path).expanduser()
     cure = "Give the .nc file that `simstudy sweep` or `simstudy select` wrote."
     if not file.is_file():
@@ -84,19 +99,23 @@ def write(cube: xr.Dataset, path: Path) -> None:
     for name, variable in list(cube.data_vars.items()):
         if variable.dtype == bool:  # as xarray would store it, but without making a copy
             cube[name] = variable.copy(data=variable.values.view("i1")).assign_attrs(dtype="bool")
-    compressed = {
-        name: {"zlib": True, "complevel": 1, "chunksizes": _chunk(variable.shape)}
-        for name, variable in cube.data_vars.items()
-        if variable.size > 1000 and variable.dtype.kind in "iuf"
+    # Without checksums, a damaged block would give other numbers in silence.
+    numbers = {
+        name: {"fletcher32": True, "chunksizes": _chunk(variable.shape)}
+        | ({"zlib": True, "complevel": 1} if variable.size > 1000 else {})
+        for name, variable in cube.variables.items()
+        if variable.ndim and variable.size and variable.dtype.kind in "iuf"
     }
     # With netCDF's own strings, a notebook crashes when it opens the file for the third time.
     characters = {
-        name: {"dtype": "S1"} for name, text in cube.variables.items() if text.dtype.kind in "OU"
+        name: {"dtype": "S1", "fletcher32": True}
+        for name, text in cube.variables.items()
+        if text.dtype.kind in "OU"
     }
     usual = netCDF4.get_chunk_cache()
     netCDF4.set_chunk_cache(8 * _CHUNK_VALUES)  # by default, it holds 64 MB of each variable
     try:
-        cube.to_netcdf(path, engine="netcdf4", encoding={**compressed, **characters})
+        cube.to_netcdf(path, engine="netcdf4", encoding={**numbers, **characters})
     except RuntimeError as error:  # how netCDF reports a full disk
         raise OSError(f"{error}; the disk may be full") from error
     finally:
@@ -137,6 +156,12 @@ def failures(cube: xr.Dataset) -> list[Failure]:
         for where in group["results"]
         if all(label in labels[name] for name, label in where.items() if name in labels)
     ]
+
+
+def warning_messages(cube: xr.Dataset) -> list[dict[str, Any]]:
+    """The study's commonest warnings: each `message`, its `count`, and in how many `results`."""
+    messages: list[dict[str, Any]] = json.loads(cube.attrs.get("warning_messages", "[]"))
+    return messages
 
 
 def by_traceback(failed: Iterable[Failure]) -> dict[str, list[dict[str, Label]]]:

@@ -5,6 +5,8 @@ status. Its docstring is its help. It imports numerical libraries in `run`, so `
 """
 
 import argparse
+import errno
+import faulthandler
 import io
 import logging
 import os
@@ -12,10 +14,10 @@ import shlex
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
-from simstudy import __version__
+from simstudy import __version__, interrupts
 from simstudy.errors import InputError
 
 COMMANDS: list[str] = [
@@ -33,7 +35,7 @@ COMMANDS: list[str] = [
     "datasets",
 ]
 
-SOME_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+SOME_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, interrupts.STATUS
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -41,23 +43,45 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a sign or a name
+    if argv is None:  # the process is ours
+        interrupts.exit_if_stuck()
+        faulthandler.enable(2)  # with --jobs 1, nothing else could say that a plug-in crashed
+    try:
+        with _messages_on_stderr(), interrupts.interruptible([signal.SIGINT, signal.SIGTERM]):
+            return _run(words)
+    except InputError as error:
+        _say(f"error: {error}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        interrupts.acknowledge()
+        _say("Interrupted.")
+        return INTERRUPTED
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        # Python would fail again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno == errno.EPIPE:  # the reader, say `head`, has had enough
+            return 141
+        _say(f"error: cannot write the output: {error.strerror}. Send it where there is room.")
+        return BAD_INPUT
+
+
+def _run(words: list[str]) -> int:
     try:
         args = _parse(words)
         args.command_line = shlex.join(["simstudy", *words])
-        with _messages_on_stderr(), _interruptible():
-            status: int = args.run(args)
-        sys.stdout.flush()
-    except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return BAD_INPUT
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        return INTERRUPTED
-    except BrokenPipeError:
-        # The reader, say `head`, has had enough. Python would complain when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        status: int = args.run(args)
+    finally:
+        print(end="", flush=True)
+    if status != INTERRUPTED:
+        interrupts.check()
     return status
+
+
+def _say(message: str) -> None:
+    with suppress(OSError):  # standard error may be full as well
+        print(message, file=sys.stderr)
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
@@ -102,29 +126,3 @@ def _messages_on_stderr() -> Iterator[None]:
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """Have Ctrl-C, and the SIGTERM that ends a batch job, come out as KeyboardInterrupt."""
-    received = []
-
-    def interrupt(number: int, frame: object) -> None:
-        received.append(number)
-        raise KeyboardInterrupt
-
-    before = {
-        number: signal.signal(number, interrupt)
-        for number in (signal.SIGINT, signal.SIGTERM)
-        if signal.getsignal(number) != signal.SIG_IGN  # as Ctrl-C is for a background job
-    }
-    try:
-        yield
-    except Exception as error:
-        # A library that is cut off half way, in an import above all, may raise anything instead.
-        if received and not isinstance(error, InputError):
-            raise KeyboardInterrupt from error
-        raise
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

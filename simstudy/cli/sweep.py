@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--jobs", type=int, metavar="N", help="local workers (default: every usable core)")
     add("--scheduler", metavar="ADDRESS", help="compute on the Dask cluster at this address")
     add("--dry-run", action="store_true", help="estimate the work, time and size; write nothing")
-    add("--fresh", action="store_true", help="reuse nothing from the journal")
+    add("--fresh", action="store_true", help="compute again what the journal holds")
     add(
         "--overwrite",
         action="store_true",
@@ -116,7 +116,8 @@ def _report(ended: Run, work: Work, output: Output, plot: bool) -> None:
 
 
 def _report_interruption(ended: Run, work: Work, output: Output, fresh: bool) -> None:
-    cube = "holds what was finished" if ended.saved else "is as it was"
+    unsaved = "is as it was" if output.cube.exists() else "was not written"
+    cube = "holds what was finished" if ended.saved else unsaved
     log.info("Interrupted. %s %s.", output.cube, cube)
     if any(work.keys):
         again = "the command without --fresh" if fresh else "the same command"

@@ -1,7 +1,7 @@
 """What the protocols that choose gene lists share. Each says only which samples train each fit."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -18,7 +18,7 @@ from simstudy.selection.settings import SelectionSettings
 from simstudy.selection.splits import Split
 
 if TYPE_CHECKING:
-    from simstudy.selection.tuning import Selection
+    from simstudy.selection.tuning import Selection, Siblings
 
 
 @dataclass(frozen=True)
@@ -69,15 +69,28 @@ class ListProtocol(Protocol):
         check_splits(self, data, classes, method.has_inner_loop)
 
     def fits(
-        self, study: Study, method: SelectionSettings, streams: Streams
+        self,
+        study: Study,
+        method: SelectionSettings,
+        streams: Streams,
+        siblings: "Siblings | None" = None,
     ) -> Iterator[tuple[Split, "Selection"]]:
         from simstudy.selection.tuning import select_genes
 
         for split, own in self.training_sets(study, streams):
-            yield split, select_genes(study, split, method, self.inner_folds, own)
+            yield split, select_genes(study, split, method, self.inner_folds, own, siblings)
 
     def run(self, study: Study, method: SelectionSettings, streams: Streams) -> Result:
         return self.measured(study, list(self.fits(study, method, streams)))
+
+    def run_family(
+        self, study: Study, methods: Sequence[SelectionSettings], streams: Streams
+    ) -> Iterator[Result]:
+        from simstudy.selection.tuning import Siblings
+
+        siblings = Siblings(methods)
+        for method in methods:
+            yield self.measured(study, list(self.fits(study, method, streams, siblings)))
 
     def measured(self, study: Study, fits: list[tuple[Split, "Selection"]]) -> Result:
         from simstudy.protocols.scoring import outcome_of

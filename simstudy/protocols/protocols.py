@@ -1,11 +1,13 @@
 """Computing one result of a cell. Importing this loads no kernel."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
 
 from simstudy.generators.source import Source
-from simstudy.generators.study import draw_study
+from simstudy.generators.study import Study, draw_study
+from simstudy.plugins import Plugin
 from simstudy.plugins.isolation import seeded_globals
 from simstudy.protocols.cell import Cell
 from simstudy.protocols.own_measures import measured
@@ -23,18 +25,41 @@ def prepare() -> None:
     import_module("simstudy.selection.lasso")
 
 
-def seeded_for(cell: Cell, streams: Streams) -> AbstractContextManager[None]:
+@contextmanager
+def seeded_for(cell: Cell, streams: Streams) -> Iterator[None]:
     """The block for a cell's fits, in which its plug-ins find the global generators seeded."""
-    return seeded_globals(streams("global generators")) if cell.plugins else nullcontext()
+    with ExitStack() as stack:
+        if cell.plugins:
+            stack.enter_context(seeded_globals(streams("global generators")))
+        if isinstance(cell.selection.classifier, Plugin):  # its model's methods may import too
+            stack.enter_context(cell.selection.classifier.importable())
+        yield
 
 
-def evaluate(cell: Cell, source: Source, seed: int, replicate: int) -> Result:
-    study = draw_study(cell.data, source, seed, replicate)
+def evaluate(
+    cell: Cell, source: Source, seed: int, replicate: int, study: Study | None = None
+) -> Result:
+    """`study` is the replicate's, if it has been drawn already."""
+    study = study or draw_study(cell.data, source, seed, replicate)
     streams = partial(stream, seed, replicate)
     with seeded_for(cell, streams):
-        result = cell.protocol.run(study, cell.selection, streams)
-        if result.outcome:
-            result.values.update(
-                {own.bare_name: measured(own, result.outcome) for own in cell.measures}
-            )
+        return _with_own_measures(cell, cell.protocol.run(study, cell.selection, streams))
+
+
+def evaluate_family(cells: Sequence[Cell], study: Study, seed: int, replicate: int) -> list[Result]:
+    """The same for cells that differ only after the ranking, which is then made once."""
+    streams = partial(stream, seed, replicate)
+    results = cells[0].protocol.run_family(study, [cell.selection for cell in cells], streams)
+    finished = []
+    for cell, result in zip(cells, results, strict=True):
+        with seeded_for(cell, streams):
+            finished.append(_with_own_measures(cell, result))
+    return finished
+
+
+def _with_own_measures(cell: Cell, result: Result) -> Result:
+    if result.outcome:
+        result.values.update(
+            {own.bare_name: measured(own, result.outcome) for own in cell.measures}
+        )
     return result

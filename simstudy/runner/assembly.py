@@ -2,6 +2,7 @@
 
 import json
 import platform
+from collections import Counter
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -25,8 +26,10 @@ from simstudy.settings import plain
 RUN_VARIABLES = {
     "status": Variable(f"{DONE} done, {FAILED} failed, {NOT_RUN} not run", "Status"),
     "seconds": Variable("compute time in seconds", "Seconds"),
+    "warnings": Variable("warnings that the method gave", "Warnings"),
 }
 _AXIS_NAMES = {"subset_size": "number of genes"}
+_MOST_MESSAGES = 50
 _LIBRARIES = ("simstudy", "numpy", "scipy", "numba", "scikit-learn", "xarray")
 
 
@@ -55,6 +58,8 @@ def assemble(results: Results, provenance: dict[str, Any]) -> xr.Dataset:
     }
     if failed := failures(results):
         attrs["failures"] = failures_attribute(failed)
+    if warned := _warning_messages(results):
+        attrs["warning_messages"] = json.dumps(warned)
     return xr.Dataset(variables, coords, attrs)
 
 
@@ -63,6 +68,18 @@ def failures(results: Results) -> list[Failure]:
         Failure(results.work.scenario.where(index) | {"replicate": replicate}, text)
         for (index, replicate), text in sorted(results.tracebacks.items())
         if results.status[index, replicate] == FAILED
+    ]
+
+
+def _warning_messages(results: Results) -> list[dict[str, Any]]:
+    times, results_with = Counter[str](), Counter[str]()
+    for place, messages in sorted(results.messages.items()):
+        if results.status[place] == DONE:
+            times.update(messages)
+            results_with.update(messages.keys())
+    return [
+        {"message": message, "count": count, "results": results_with[message]}
+        for message, count in times.most_common(_MOST_MESSAGES)
     ]
 
 

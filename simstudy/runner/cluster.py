@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -18,6 +19,8 @@ from threadpoolctl import threadpool_limits
 from simstudy.errors import InputError
 from simstudy.generators.source import Source
 from simstudy.protocols import protocols
+from simstudy.runner import doing
+from simstudy.runner.doing import Doing
 from simstudy.runner.work import method
 from simstudy.runner.workers import Answer, WorkerDied, Workers
 
@@ -25,6 +28,8 @@ log = logging.getLogger("simstudy")
 
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 2
+# Workers that reach their wall time die together, and a second try must not land on one of them.
+_MOURNING_SECONDS = 3
 
 
 @contextmanager
@@ -56,10 +61,11 @@ class ClusterWorkers(Workers):
     def __init__(self, sources: Mapping[str, Source], client: Client) -> None:
         self._client = client
         self._name = f"simstudy-{uuid.uuid4().hex}"
-        self._futures: dict[distributed.Future[Any], tuple[bytes, Future[Any]]] = {}
+        self._futures: dict[distributed.Future[Any], tuple[bytes, bool, Future[Any]]] = {}
         self._threads, self._counted = -1, -float("inf")
+        self._doing: list[Doing] = []
         try:
-            client.register_plugin(_Supplies(sources), name=self._name)
+            client.register_plugin(_Supplies(sources, self._name), name=self._name)
         except Exception as error:  # Dask passes on a remote ImportError as a plain Exception
             self.close()
             raise InputError(
@@ -71,6 +77,7 @@ class ClusterWorkers(Workers):
         if time.monotonic() - self._counted > _RECOUNT_SECONDS:
             try:
                 threads = sum(self._client.nthreads().values())
+                self._doing = self._client.run_on_scheduler(_all_doing, self._name)
             except (OSError, RuntimeError, CancelledError) as error:
                 raise _lost_scheduler() from error
             if threads == 0 and self._threads != 0:
@@ -78,12 +85,15 @@ class ClusterWorkers(Workers):
             self._threads, self._counted = threads, time.monotonic()
         return max(self._threads, 1)  # an adaptive cluster starts workers only if tasks wait
 
-    def submit(self, job: Callable[[Any], Answer]) -> Future[Answer]:
+    def submit(self, job: Callable[[Any], Answer], alone: bool = False) -> Future[Answer]:
         future: Future[Answer] = Future()
         future.set_running_or_notify_cancel()
         # As bytes, so that the scheduler has no need to open a plug-in.
-        self._send(pickle.dumps(job), future)
+        self._send(pickle.dumps(job), alone, future)
         return future
+
+    def doing(self) -> list[Doing]:
+        return self._doing
 
     def close(self) -> None:
         futures, self._futures = list(self._futures), {}
@@ -93,23 +103,25 @@ class ClusterWorkers(Workers):
                 self._client.cancel(futures)
                 self._client.unregister_worker_plugin(self._name)
 
-    def _send(self, job: bytes, future: Future[Any]) -> None:
+    def _send(self, job: bytes, alone: bool, future: Future[Any]) -> None:
         if self._client.status != "running":
             raise _lost_scheduler()
         key = f"simstudy-{uuid.uuid4().hex}"
-        remote = self._client.submit(run_job, self._name, key, job, key=key)
-        self._futures[remote] = job, future
+        remote = self._client.submit(run_job, self._name, key, job, alone, key=key)
+        self._futures[remote] = job, alone, future
         remote.add_done_callback(self._collect)
 
     def _collect(self, remote: "distributed.Future[Any]") -> None:
         if (sent := self._futures.pop(remote, None)) is None:
             return
-        job, future = sent
+        future = sent[-1]
         try:
             try:
                 future.set_result(remote.result())
             except KilledWorker:  # Dask blames even a job that only waited on dying workers
-                self._send(job, future)
+                self._send(*sent)
+        except WorkerDied as death:
+            threading.Timer(_MOURNING_SECONDS, future.set_exception, [death]).start()
         except (OSError, CancelledError):
             future.set_exception(_lost_scheduler())
         except BaseException as error:
@@ -119,9 +131,34 @@ class ClusterWorkers(Workers):
 class _Supplies(WorkerPlugin):
     """The sources. The scheduler hands them once to each worker, even to one that joins late."""
 
-    def __init__(self, sources: Mapping[str, Source]) -> None:
+    def __init__(self, sources: Mapping[str, Source], name: str) -> None:
+        self.name = name
         self._pickled = pickle.dumps(sources, pickle.HIGHEST_PROTOCOL)
         self._versions = _versions()
+
+    def setup(self, worker: Any) -> None:
+        self._threads = worker.state.nthreads
+        self._door, self._seats = threading.Lock(), threading.Semaphore(self._threads)
+        self._notes: dict[int, bytearray] = {}
+        # Sent with each heartbeat.
+        worker.metrics[self.name] = lambda _: list(map(tuple, doing.read([*self._notes.values()])))
+
+    def teardown(self, worker: Any) -> None:
+        worker.metrics.pop(self.name, None)
+
+    @contextmanager
+    def seat(self, alone: bool) -> Iterator[None]:
+        """A job's place among the worker's threads."""
+        seats = self._threads if alone else 1
+        with self._door:
+            for _ in range(seats):
+                self._seats.acquire()
+        note = self._notes.setdefault(threading.get_ident(), bytearray(doing.BYTES))
+        try:
+            with doing.noted_in(note):
+                yield
+        finally:
+            self._seats.release(seats)
 
     @cached_property
     def sources(self) -> Any:
@@ -137,7 +174,7 @@ class _Supplies(WorkerPlugin):
         return pickle.loads(self._pickled)
 
 
-def run_job(supplies: str, name: str, job: bytes) -> Any:
+def run_job(supplies: str, name: str, job: bytes, alone: bool) -> Any:
     plugin: Any = get_worker().plugins[supplies]
     sources = plugin.sources
     # Dask hands a dead worker's jobs to another. Only the one that had begun is to blame, and it
@@ -146,12 +183,18 @@ def run_job(supplies: str, name: str, job: bytes) -> Any:
     if begun.is_set():
         begun.clear()
         raise WorkerDied("The Dask worker that took it died.")
-    begun.set()
-    try:
-        with threadpool_limits(1):  # OpenMP's limit holds only in the thread that sets it
+    # OpenMP's limit holds only in the thread that sets it.
+    with plugin.seat(alone), threadpool_limits(1, "openmp"):
+        begun.set()
+        try:
             return pickle.loads(job)(sources)
-    finally:
-        begun.clear()
+        finally:
+            begun.clear()
+
+
+def _all_doing(supplies: str, dask_scheduler: Any) -> list[Doing]:
+    workers = dask_scheduler.workers.values()
+    return [Doing(*note) for worker in workers for note in worker.metrics.get(supplies, ())]
 
 
 def _versions() -> str:

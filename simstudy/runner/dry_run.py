@@ -10,12 +10,13 @@ from tqdm import tqdm
 
 from simstudy.cube import DONE
 from simstudy.runner import journal as journals
-from simstudy.runner.filling import restore
 from simstudy.runner.output import Output
 from simstudy.runner.precision import Rounds
+from simstudy.runner.records import unpack
 from simstudy.runner.results import Results
 from simstudy.runner.schedule import Costs
-from simstudy.runner.tasks import Task, unpack
+from simstudy.runner.stored import Stored
+from simstudy.runner.tasks import Part, Task
 from simstudy.runner.work import Work
 from simstudy.runner.workers import LocalWorkers, WorkerDied, worker_count
 from simstudy.wording import counted
@@ -43,7 +44,7 @@ def forecast(work: Work, output: Output, fresh: bool) -> Forecast:
     replicates = work.scenario.replicates
     with nullcontext() if fresh else journals.reading(output.journal) as journal:
         if journal:
-            replicates = _restore_all(results, journal, costs)
+            replicates = _restore_all(results, Stored(work, journal), costs)
     left = (results.status[:, :replicates] != DONE).sum(axis=1)
 
     def untimed() -> list[int]:
@@ -61,13 +62,13 @@ def forecast(work: Work, output: Output, fresh: bool) -> Forecast:
     )
 
 
-def _restore_all(results: Results, journal: journals.Journal, costs: Costs) -> int:
+def _restore_all(results: Results, stored: Stored, costs: Costs) -> int:
     """Returns the most replicates that the sweep can come to."""
     rounds, most = Rounds(results), results.status.shape[1]
     for replicates in rounds:
-        restore(results, journal, replicates, costs)
+        stored.restore(results, replicates, costs)
         if (results.status[:, replicates.start : replicates.stop] != DONE).any():
-            restore(results, journal, range(replicates.stop, most), costs)
+            stored.restore(results, range(replicates.stop, most), costs)
             return most
     return rounds.stop
 
@@ -83,16 +84,14 @@ def _time_trials(work: Work, cells: list[int], costs: Costs) -> int:
     with closing(LocalWorkers(work.sources, processes=1, here=False)) as workers:
         deadline = None
         for index, replicate in trials:
-            future = workers.submit(Task(index, work.recipes[index], [replicate]).run)
+            future = workers.submit(Task([Part(index, work.recipes[index], [replicate])]).run)
             seconds = max(deadline - time.monotonic(), 0) if deadline else LONGEST_WAIT
             if not workers.wait([future], seconds):
                 break
             deadline = deadline or time.monotonic() + TRIAL_SECONDS
-            if (
-                not isinstance(future.exception(), WorkerDied)
-                and (answer := future.result()).records
-            ):
-                (record,) = unpack(work.recipes[index], [answer.records[replicate]])
+            died = isinstance(future.exception(), WorkerDied)
+            if not died and (records := future.result()[index].records):
+                (record,) = unpack(work.recipes[index].fields, records.values())
                 timings.setdefault(index, []).append(record["seconds"])
             else:
                 failed.add(index)

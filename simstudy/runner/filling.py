@@ -7,53 +7,36 @@ from functools import cached_property
 
 import numpy as np
 
+from simstudy import interrupts
 from simstudy.cube import DONE
-from simstudy.runner.journal import Journal
 from simstudy.runner.precision import Rounds
 from simstudy.runner.progress import Progress
 from simstudy.runner.results import Results
 from simstudy.runner.schedule import Costs, Schedule
+from simstudy.runner.stored import Stored
 from simstudy.runner.tasks import Answer, Task
-from simstudy.runner.workers import WorkerDied, Workers
+from simstudy.runner.workers import WAIT_SECONDS, WorkerDied, Workers
+from simstudy.wording import place_words
 
 log = logging.getLogger("simstudy")
 
-_READ_BYTES = 2**20
-_WAIT_SECONDS = 0.2
-
-
-def restore(results: Results, journal: Journal, replicates: range, costs: Costs) -> None:
-    """Take these replicates of every cell from the journal, as far as it has them."""
-    work, damaged = results.work, journal.damaged_results
-    for index, key in enumerate(work.keys):
-        if key is not None:
-            batch = max(1, _READ_BYTES // work.recipes[index].record.itemsize)
-            for records in journal.read(key, replicates, batch):
-                results.store(index, records, reused=True)
-                costs.observe(index, results.values["seconds"][index, list(records)])
-    if damaged := journal.damaged_results - damaged:
-        log.warning("%d of the journal's results are damaged, and will be computed again.", damaged)
+# A result is named when it has taken this long, and so many times as long as is usual in its cell.
+SLOW_SECONDS, _SLOW_TIMES = 15.0, 20
 
 
 class Filling:
     """One run of a work."""
 
     def __init__(
-        self,
-        results: Results,
-        journal: Journal | None,
-        workers: Workers,
-        fresh: bool,
-        progress: bool,
+        self, results: Results, stored: Stored | None, workers: Workers, progress: bool
     ) -> None:
-        self._results, self._work, self._journal = results, results.work, journal
-        self._workers, self._fresh, self._show_progress = workers, fresh, progress
+        self._results, self._work, self._stored = results, results.work, stored
+        self._workers, self._show_progress = workers, progress
         cells, replicates = results.status.shape
         self._costs = Costs(cells)
-        self._schedule = Schedule(self._work, self._costs)
+        self._schedule = Schedule(self._work.recipes, self._costs)
         self._left = np.full(cells, replicates)  # results that may still be computed
-        self._described: set[str] = set()
-        self._running: dict[Future[Answer], Task] = {}
+        self._running: dict[Future[dict[int, Answer]], Task] = {}
         self._cleanup = ExitStack()
 
     def run(self, rounds: Rounds) -> None:
@@ -64,8 +47,8 @@ class Filling:
                     self._step()
 
     def _start_round(self, replicates: range) -> None:
-        if self._journal and not self._fresh:
-            restore(self._results, self._journal, replicates, self._costs)
+        if self._stored:
+            self._stored.restore(self._results, replicates, self._costs)
             status = self._results.status[:, replicates.start : replicates.stop]
             self._left -= (status == DONE).sum(axis=1)
         for index in range(len(self._left)):
@@ -77,30 +60,37 @@ class Filling:
         # A second task waits behind each one, so that no worker idles while we write.
         while self._schedule and len(self._running) < 2 * slots:
             task = self._schedule.take(workers.task_seconds, slots)
-            self._running[workers.submit(task.run)] = task
-        progress.advance(sum(map(self._settle, workers.wait(self._running, _WAIT_SECONDS))))
-        if self._journal:
-            self._journal.commit_if_due()
+            self._running[workers.submit(task.run, alone=task.is_retry)] = task
+        for future in workers.wait(self._running, WAIT_SECONDS):
+            task = self._running.pop(future)
+            answers = self._answers(task, future)
+            for part in task.parts if answers else ():
+                progress.advance(self._settle(part.index, part.replicates, answers[part.index]))
+        if self._stored:
+            self._stored.journal.commit_if_due()
+        interrupts.check()
 
-    def _settle(self, future: Future[Answer]) -> float:
-        """Record how a task ended. Returns the seconds that its finished results took."""
-        task = self._running.pop(future)
+    def _answers(self, task: Task, future: Future[dict[int, Answer]]) -> dict[int, Answer]:
+        """Empty if the task is to be tried again."""
         try:
-            answer = future.result()
+            return future.result()
         except WorkerDied as death:
             if not task.is_retry:
                 log.warning("%s Its task will be tried again.", death)
                 self._schedule.retry(task)
-                return 0
-            answer = Answer(tracebacks=dict.fromkeys(task.replicates, death.twice("This result")))
+                return {}
+            (part,) = task.parts
+            return {part.index: Answer(tracebacks={part.replicates[0]: death.twice("This result")})}
 
-        index = task.index
-        self._write(index, answer.records)
-        self._results.store(index, answer.records)
+    def _settle(self, index: int, replicates: list[int], answer: Answer) -> float:
+        """Record what became of a cell's replicates. Returns the seconds that they took."""
+        if self._stored:
+            self._stored.add(index, answer.records)
+        self._results.store(index, answer.records, self._work.recipes[index].fields)
         self._results.fail(index, answer.tracebacks)
         ended = answer.records.keys() | answer.tracebacks.keys()
         self._left[index] -= len(ended)
-        self._schedule.add(index, np.array([n for n in task.replicates if n not in ended]))
+        self._schedule.add(index, np.array([n for n in replicates if n not in ended]))
         if self._results.given_up(index):
             self._schedule.drop(index)
             self._left[index] = 0
@@ -108,18 +98,18 @@ class Filling:
         self._costs.observe(index, seconds)
         return float(seconds.sum())
 
-    def _write(self, index: int, records: dict[int, bytes]) -> None:
-        key = self._work.keys[index]
-        if self._journal and key and records:
-            if key not in self._described:
-                self._journal.describe(key, self._work.identity(index))
-                self._described.add(key)
-            self._journal.add(key, records)
+    def _slowest(self) -> tuple[str, float] | None:
+        """The result in hand that has run longest beyond what its cell led us to expect."""
+        for seconds, index, replicate in sorted(self._workers.doing(), reverse=True):
+            if seconds > max(SLOW_SECONDS, _SLOW_TIMES * (self._costs.of(index) or 0)):
+                where = self._work.scenario.where(index) | {"replicate": replicate}
+                return " ".join(place_words(where)), seconds
+        return None
 
     @cached_property
     def _progress(self) -> Progress:
         at_most = bool(self._work.scenario.target_mcse)
         total = self._results.status.size
         progress = Progress(self._costs, self._left, total, at_most, self._show_progress)
-        self._cleanup.callback(progress.close)
+        self._cleanup.enter_context(progress.drawn(self._slowest))
         return progress

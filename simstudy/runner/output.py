@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import logging
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from simstudy import cube as cubes
 from simstudy.arrays import Bools
@@ -20,6 +21,8 @@ from simstudy.files import (
     remove_partial,
     replacing,
 )
+from simstudy.runner.released import old_key
+from simstudy.runner.work import Work
 from simstudy.wording import counted
 
 if TYPE_CHECKING:
@@ -60,28 +63,31 @@ class Output:
         return self.cube.with_name(self.cube.name.removesuffix(".nc") + suffix)
 
 
-def save(cube: xr.Dataset, path: Path, overwrite: bool) -> None:
-    """Put a cube at `path`, first copying aside a file that holds anything it lacks."""
+def save(cube: xr.Dataset, path: Path, overwrite: bool, work: Work | None = None) -> None:
+    """Put a cube at `path`, first copying aside a file that holds anything it lacks.
+
+    With the cube's `work`, its results are also known by the keys that format 1 gave them.
+    """
     remove_partial(path)
     with replacing(path) as temporary:
         cubes.write(cube, temporary)
-        if not overwrite and path.exists() and (reason := _reason_to_keep(path, cube)):
+        if not overwrite and path.exists() and (reason := _reason_to_keep(path, cube, work)):
             kept = copy_aside(path, free_number(path))
             log.info("Kept the earlier %s as %s: %s.", path, kept, reason)
 
 
 def holds_cube(path: Path) -> bool:
     try:
-        cubes.opened(path).close()
+        with cubes.opened(path):
+            return True
     except InputError:
         return False
-    return True
 
 
-def _reason_to_keep(path: Path, new: xr.Dataset) -> str | None:
+def _reason_to_keep(path: Path, new: xr.Dataset, work: Work | None) -> str | None:
     try:
         with cubes.opened(path) as old:
-            lost = _lost_results(old, new)
+            lost = _lost_results(old, new, work)
             # Coordinates count too, for a user may have added one, such as the genes' symbols.
             lacking = [
                 str(name) for name in old.variables if name not in {*new.variables, *old.dims}
@@ -95,14 +101,16 @@ def _reason_to_keep(path: Path, new: xr.Dataset) -> str | None:
     return f"the new cube lacks {', '.join(lacking)}" if lacking else None
 
 
-def _lost_results(old: xr.Dataset, new: xr.Dataset) -> int:
+def _lost_results(old: xr.Dataset, new: xr.Dataset, work: Work | None) -> int:
+    (old_record, old_done), (new_record, new_done) = _finished(old), _finished(new)
+    old_keys = old_record["cells"]
     kept: dict[str | None, Bools] = {}
-    new_keys, new_done = _finished(new)
-    for key, done in zip(new_keys, new_done, strict=True):
+    for index, (key, done) in enumerate(zip(new_record["cells"], new_done, strict=True)):
         kept[key] = kept.get(key, False) | done
+        if work and "prose" not in old_record:  # as in a cube of version 0.1.0
+            kept[old_key(work, index, old_record)] = kept[key]
     kept.pop(None, None)  # results with no key are never the same as any other
 
-    old_keys, old_done = _finished(old)
     shared = min(old_done.shape[1], new_done.shape[1])
     for key, done in zip(old_keys, old_done, strict=True):
         if key in kept:
@@ -110,12 +118,12 @@ def _lost_results(old: xr.Dataset, new: xr.Dataset) -> int:
     return int(old_done.sum())
 
 
-def _finished(cube: xr.Dataset) -> tuple[list[str | None], Bools]:
-    """Each cell's key, and which of its replicates are done."""
+def _finished(cube: xr.Dataset) -> tuple[Mapping[str, Any], Bools]:
+    """The provenance, and which of each cell's replicates are done."""
     record = cubes.provenance(cube)
     axes = {name: [level["label"] for level in levels] for name, levels in record["levels"].items()}
     axes["replicate"] = list(range(cube.sizes["replicate"]))
     status = cube["status"]
     if [(name, status[name].values.tolist()) for name in status.dims] != list(axes.items()):
         raise ValueError("the cube's labels are not those that its keys were listed for")
-    return record["cells"], (status.values == cubes.DONE).reshape(len(record["cells"]), -1)
+    return record, (status.values == cubes.DONE).reshape(len(record["cells"]), -1)

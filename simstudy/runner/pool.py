@@ -1,24 +1,28 @@
 """Fits that are no results of a sweep, such as `select`'s, on the same workers."""
 
+import logging
 import traceback
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
 from tqdm import tqdm
 
+from simstudy import interrupts
 from simstudy.errors import InputError
+from simstudy.runner.counting import counted_warnings
 from simstudy.runner.progress import drawing_interval
-from simstudy.runner.workers import WorkerDied, Workers, local_workers
+from simstudy.runner.wording import warnings_text
+from simstudy.runner.workers import WAIT_SECONDS, WorkerDied, Workers, local_workers
 
 Item, Answer = TypeVar("Item"), TypeVar("Answer")
 
-_WAIT_SECONDS = 0.2
+log = logging.getLogger("simstudy")
 
 
 class MethodFailed(RuntimeError):
@@ -36,6 +40,7 @@ class _Call:
 class Pool:
     workers: Workers  # `run_work` takes these, if the shared data are its sources
     progress: bool
+    warned: Counter[str] = field(default_factory=Counter)
 
     def map(
         self, function: Callable[[Any, Item], Answer], items: Iterable[Item], what: str = "fits"
@@ -56,13 +61,16 @@ class Pool:
             while self._top_up(calls, jobs):
                 if not calls[0].future.done():
                     unfinished = [call.future for call in calls if not call.future.done()]
-                    self.workers.wait(unfinished, _WAIT_SECONDS)
+                    self.workers.wait(unfinished, WAIT_SECONDS)
+                    interrupts.check()
                     bar.update(0)
                 elif isinstance(death := calls[0].future.exception(), WorkerDied):
                     calls[0] = self._retry(calls[0], death)
                 else:
                     bar.update()
-                    yield calls.popleft().future.result()
+                    answer, warned = calls.popleft().future.result()
+                    self.warned.update(warned)
+                    yield answer
         finally:
             bar.close()
             for call in calls:
@@ -83,13 +91,19 @@ class Pool:
 @contextmanager
 def pool(shared: Any, jobs: int | None, *, plugins: bool, progress: bool = True) -> Iterator[Pool]:
     """Workers that are sent `shared` once. `plugins` says whether they will run a user's code."""
-    with closing(local_workers(shared, jobs, plugins)) as workers:
-        yield Pool(workers, progress)
+    with interrupts.interruptible(), closing(local_workers(shared, jobs, plugins)) as workers:
+        yield (fits := Pool(workers, progress))
+        interrupts.check()
+    if fits.warned:
+        log.warning("%s", warnings_text(fits.warned.total(), fits.warned.most_common(1)[0][0]))
 
 
-def _guarded(function: Callable[[Any, Item], Answer], item: Item, shared: Any) -> Answer:
+def _guarded(
+    function: Callable[[Any, Item], Answer], item: Item, shared: Any
+) -> tuple[Answer, Counter[str]]:
     try:
-        return function(shared, item)
+        with counted_warnings() as warned:
+            return function(shared, item), warned
     except InputError:
         raise
     except (Exception, SystemExit) as error:  # a plug-in may raise anything, picklable or not

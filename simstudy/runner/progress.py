@@ -1,12 +1,18 @@
 """The progress bar."""
 
+import logging
 import sys
+import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from tqdm import tqdm
 
 from simstudy.arrays import Ints
 from simstudy.runner.schedule import Costs
+
+log = logging.getLogger("simstudy")
 
 
 def drawing_interval() -> float:
@@ -22,9 +28,8 @@ class Progress:
 
     def __init__(self, costs: Costs, left: Ints, total: int, at_most: bool, shown: bool) -> None:
         self._costs, self._left, self._total, self._at_most = costs, left, total, at_most
-        self._started = self._drawn = time.monotonic()
+        self._started = time.monotonic()
         self._worked = 0.0
-        self._interval = drawing_interval()
         self._bar = tqdm(
             total=total,
             initial=total - int(left.sum()),
@@ -34,24 +39,42 @@ class Progress:
         )
 
     def advance(self, seconds: float) -> None:
-        """Note that workers spent this long on results, and draw the bar if that is due."""
+        """Note that workers spent this long on results."""
         self._worked += seconds
-        if time.monotonic() - self._drawn > self._interval:
-            left = self.seconds_left()
-            how = "at most" if self._at_most else "about"
-            self._set("" if left is None else f"{how} {tqdm.format_interval(left + 0.5)} left")
-            self._bar.refresh()
-            self._drawn = time.monotonic()
+
+    @contextmanager
+    def drawn(self, slowest: Callable[[], tuple[str, float] | None]) -> Iterator[None]:
+        """Draw from another thread, since this one may be computing a result that hangs."""
+        ended, interval = threading.Event(), drawing_interval()
+
+        def draw() -> None:
+            told = 0.0
+            while not ended.wait(interval):
+                left, how = self.seconds_left(), "at most" if self._at_most else "about"
+                note = "" if left is None else f"{how} {tqdm.format_interval(left + 0.5)} left"
+                if slow := slowest():
+                    note = f"{slow[0]} has run for {tqdm.format_interval(slow[1])}"
+                    if slow[1] > 4 * told:  # the bar may be hidden, or too narrow
+                        log.info("Still computing: %s.", note)
+                        told = slow[1]
+                self._set(note)
+                self._bar.refresh()
+
+        thread = threading.Thread(target=draw, name="simstudy progress", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            thread.join()
+            self._set("")
+            self._bar.close()
 
     def seconds_left(self) -> float | None:
         work = self._costs.total(self._left)
         if work is None or not self._worked:
             return None
         return work * (time.monotonic() - self._started) / self._worked
-
-    def close(self) -> None:
-        self._set("")
-        self._bar.close()
 
     def _set(self, note: str) -> None:
         self._bar.n = self._total - int(self._left.sum())

@@ -12,9 +12,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from simstudy import cube as cubes
+from simstudy import interrupts
 from simstudy.analysis.design import find_level
 from simstudy.errors import InputError
 from simstudy.protocols import protocols
+from simstudy.runner.released import old_key
 from simstudy.runner.work import Work, make_work
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.loading import load_scenario
@@ -54,10 +56,12 @@ def replay(path: Path, words: Sequence[str]) -> Replay:
             result = protocols.evaluate(recipe.cell, work.sources[recipe.source], seed, replicate)
         except (Exception, SystemExit):
             failure = traceback.format_exc()
+    interrupts.check()
 
     status = int(stored["status"])
     differences = _differences(result, stored, work) if result and status == cubes.DONE else {}
-    changed = key not in record["cells"] and "seeds" not in record  # a merged cube has no keys
+    known = {key, old_key(work, 0, record)} - {None}
+    changed = known.isdisjoint(record["cells"]) and "seeds" not in record  # merging drops the keys
     return Replay(where, work, result, failure, status, differences, changed)
 
 

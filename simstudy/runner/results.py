@@ -1,5 +1,6 @@
 """The arrays that a sweep fills: cells along the first axis, replicates along the second."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from simstudy.arrays import Ints
 from simstudy.cube import DONE, FAILED, NOT_RUN
-from simstudy.runner.tasks import unpack
+from simstudy.runner.records import Fields, messages, unpack
 from simstudy.runner.work import Work
 
 # A cell is given up when this many of its replicates, from 0, have all failed.
@@ -38,6 +39,8 @@ class Results:
         self.status = np.full(shape, NOT_RUN, np.int8)
         self.reused = np.zeros(shape, bool)
         self.tracebacks: dict[tuple[int, int], str] = {}
+        self.messages: dict[tuple[int, int], dict[str, int]] = {}  # of the results that warned
+        self.lacking: Counter[tuple[str, ...]] = Counter()  # results stored before some variables
 
         # Zeros take no memory until they are written, and `target_mcse` may stop long before that.
         self.values = {
@@ -45,14 +48,18 @@ class Results:
             for name, variable in work.variables.items()
             if work.scenario.per_gene or "gene" not in variable.dims
         }
-        self.values["seconds"] = np.zeros(shape)
+        self.values |= {"seconds": np.zeros(shape), "warnings": np.zeros(shape)}
 
-    def store(self, index: int, records: Mapping[int, bytes], reused: bool = False) -> None:
+    def store(
+        self, index: int, records: Mapping[int, bytes], fields: Fields, reused: bool = False
+    ) -> None:
         """Take finished replicates of one cell."""
         if not records:
             return
         replicates = np.array(list(records))
-        unpacked = unpack(self.work.recipes[index], list(records.values()))
+        unpacked = unpack(fields, records.values())
+        if lacking := sorted({*self.work.recipes[index].fields} - {*fields}):
+            self.lacking[tuple(name for name, _, _ in lacking)] += len(records)
         for name, array in self.values.items():
             if name not in (unpacked.dtype.names or ()):
                 array[index, replicates] = _blank(array)
@@ -63,6 +70,8 @@ class Results:
                 places: Any = (slice(None), *self.work.places(index, name))
                 padded[places] = unpacked[name]
                 array[index, replicates] = padded
+        for replicate in replicates[self.values["warnings"][index, replicates] > 0].tolist():
+            self.messages[index, replicate] = messages(records[replicate])
         self.reused[index, replicates] = reused
         self.status[index, replicates] = DONE  # last, since Ctrl-C may come between any two lines
 
@@ -90,13 +99,13 @@ class Results:
             self.values[name] = array[:, :replicates]
             self.values[name][blank] = _blank(array)
 
-    def tally(self) -> Tally:
-        done = self.status == DONE
+    def tally(self, replicates: int) -> Tally:
+        status, reused = self.status[:, :replicates], self.reused[:, :replicates]
         return Tally(
-            computed=int((done & ~self.reused).sum()),
-            reused=int((done & self.reused).sum()),
-            failed=int((self.status == FAILED).sum()),
-            not_run=int((self.status == NOT_RUN).sum()),
+            computed=int(((status == DONE) & ~reused).sum()),
+            reused=int(((status == DONE) & reused).sum()),
+            failed=int((status == FAILED).sum()),
+            not_run=int((status == NOT_RUN).sum()),
         )
 
 

@@ -1,13 +1,16 @@
 """The order of work, the size of each task, and the time that is left."""
 
-from collections import OrderedDict, deque
-from dataclasses import replace
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
-from simstudy.runner.tasks import Task
-from simstudy.runner.work import Work
+from simstudy.runner.tasks import Part, Task
+from simstudy.runner.work import Recipe
+
+_MOST_CELLS_A_TASK = 16
 
 
 class Costs:
@@ -36,8 +39,8 @@ class Costs:
 class Schedule:
     """Cells take turns, so each one's cost is known early and a cut-off cube has some of each."""
 
-    def __init__(self, work: Work, costs: Costs) -> None:
-        self._recipes, self._costs = work.recipes, costs
+    def __init__(self, recipes: Sequence[Recipe], costs: Costs) -> None:
+        self._recipes, self._costs = recipes, costs
         self._waiting: OrderedDict[int, Ints] = OrderedDict()
         self._retries: deque[Task] = deque()
         self._count = 0
@@ -46,16 +49,17 @@ class Schedule:
         return self._count + len(self._retries)
 
     def add(self, index: int, replicates: Ints) -> None:
-        """Put replicates at the front of a cell's line."""
         if len(replicates):
             self._count += len(replicates)
-            self._waiting[index] = np.concatenate(
-                [replicates, self._waiting.get(index, replicates[:0])]
-            )
+            self._waiting[index] = np.union1d(replicates, self._waiting.get(index, replicates))
 
     def retry(self, task: Task) -> None:
-        """One replicate at a time, so that one which kills workers takes no other with it."""
-        self._retries.extend(replace(task, replicates=[n], is_retry=True) for n in task.replicates)
+        """One result at a time, so that one which kills workers takes no other with it."""
+        self._retries.extend(
+            Task([Part(part.index, part.recipe, [replicate])], is_retry=True)
+            for part in task.parts
+            for replicate in part.replicates
+        )
 
     def drop(self, index: int) -> None:
         self._count -= len(self._waiting.pop(index, ()))
@@ -64,11 +68,52 @@ class Schedule:
         """A task of about this long; shorter near the end, so that all slots finish together."""
         if self._retries:
             return self._retries.popleft()
-        index, replicates = self._waiting.popitem(last=False)
-        cost = self._costs.of(index)
-        size = max(1, min(int(seconds / cost), self._count // (2 * slots))) if cost else 1
-        if len(replicates) > size:
-            self._waiting[index] = replicates[size:]
-        taken = replicates[:size].tolist()
-        self._count -= len(taken)
-        return Task(index, self._recipes[index], taken)
+        cells = self._company(next(iter(self._waiting)), seconds)
+        cost, fair = self._cost(cells), self._count // (2 * slots * len(cells))
+        size = max(1, min(int(seconds / cost), fair)) if cost else 1
+        # The lowest replicates that any of them lacks, so that they fall into step.
+        last = sorted({n for index in cells for n in self._waiting[index][:size].tolist()})[:size][
+            -1
+        ]
+        parts = []
+        for index in cells:
+            replicates = self._waiting.pop(index)
+            taken = int(replicates.searchsorted(last, "right"))
+            if taken < len(replicates):
+                self._waiting[index] = replicates[taken:]
+            if taken:
+                parts.append(Part(index, self._recipes[index], replicates[:taken].tolist()))
+                self._count -= taken
+        return Task(parts)
+
+    def _company(self, index: int, seconds: float) -> list[int]:
+        """The waiting cells that run with this one: its family, or if all are quick, its group."""
+        group = self._groups.get(index, [[index]])
+        families = [[cell for cell in family if cell in self._waiting] for family in group]
+        everyone = [cell for family in families for cell in family]
+        if (cost := self._cost(everyone)) and cost <= seconds:
+            return everyone
+        return next(family for family in families if index in family)
+
+    def _cost(self, cells: list[int]) -> float | None:
+        costs = [cost for index in cells if (cost := self._costs.of(index)) is not None]
+        return sum(costs) if len(costs) == len(cells) else None
+
+    @cached_property
+    def _groups(self) -> dict[int, list[list[int]]]:
+        """For each cell that can share its studies, the families that it shares them with."""
+        alike: dict[object, dict[object, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for index, recipe in enumerate(self._recipes):
+            if (family := recipe.cell.selection.family) is not None:
+                alike[recipe.cell.data, recipe.cell.protocol][family].append(index)
+        groups = {}
+        for families in alike.values():
+            group: list[list[int]] = []
+            for cells in families.values():
+                for start in range(0, len(cells), _MOST_CELLS_A_TASK):
+                    some = cells[start : start + _MOST_CELLS_A_TASK]
+                    if len(some) + sum(map(len, group)) > _MOST_CELLS_A_TASK:
+                        group = []
+                    group.append(some)
+                    groups |= dict.fromkeys(some, group)
+        return groups

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -10,14 +11,16 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-from simstudy.cube import Failure
+from simstudy import interrupts
+from simstudy.cube import Failure, warning_messages
 from simstudy.errors import InputError
 from simstudy.runner import journal as journals
 from simstudy.runner.filling import Filling
 from simstudy.runner.output import Output, holds_cube, save
 from simstudy.runner.precision import Miss, Rounds
 from simstudy.runner.results import Results, Tally
-from simstudy.runner.wording import failure_text, miss_text
+from simstudy.runner.stored import Stored
+from simstudy.runner.wording import failure_text, lacking_text, miss_text, warnings_text
 from simstudy.runner.work import Work, make_work
 from simstudy.runner.workers import Workers, local_workers
 from simstudy.scenario.checks import load_sources
@@ -27,12 +30,17 @@ if TYPE_CHECKING:
     import xarray as xr
     from distributed import Client
 
+log = logging.getLogger("simstudy")
+
+# After an interrupt, a larger cube would take too long to write. The journal has its results.
+_MOST_BYTES_AT_ONCE = 100e6
+
 
 @dataclass(frozen=True)
 class Run:
     """How a sweep ended."""
 
-    cube: xr.Dataset
+    cube: xr.Dataset  # empty after an interrupt, unless it was saved
     tally: Tally
     failures: list[Failure]
     misses: list[Miss] | None  # None without `target_mcse`, or when interrupted
@@ -40,6 +48,7 @@ class Run:
     saved: bool
 
 
+@interrupts.interruptible()
 def sweep(
     scenario: str | os.PathLike[str] | Mapping[str, Any] = "tapia",
     out: str | os.PathLike[str] | None = None,
@@ -62,7 +71,7 @@ def sweep(
     jobs : how many results to compute at once; by default, one for each usable core.
     replicates, overrides : as the options `--replicates` and `--set`, e.g. ``["f=0.5"]``.
     client : a `dask.distributed.Client`, or a scheduler's address, to compute on a cluster.
-    fresh : reuse nothing from the journal.
+    fresh : drop the journal's results of these cells, and compute them again.
     overwrite : replace the file at `out` even if it holds results that the new cube lacks.
     progress : whether to show a progress bar.
 
@@ -77,6 +86,7 @@ def sweep(
     )
     if run.interrupted:
         raise KeyboardInterrupt
+    interrupts.check()
     if run.failures:
         text = failure_text(run.failures, output.cube if output else None)
         warnings.warn(text, RuntimeWarning, stacklevel=2)
@@ -99,32 +109,52 @@ def run_work(
     workers: Workers | None = None,  # a pool's, in place of `jobs`; they are left running
 ) -> Run:
     """Compute what the journal lacks, and save the cube. Ctrl-C gives a Run with what there is."""
+    # xarray is slow to import, so not before the input is checked, nor after an interrupt.
+    import xarray as xr
+
+    from simstudy.runner.assembly import assemble, describe_run, failures
+
     results = Results(work)
     rounds = Rounds(results)
     with ExitStack() as stack:
         cluster = None if client is None else stack.enter_context(_cluster().connected(client))
         journal = stack.enter_context(journals.writing(output.journal)) if output else None
+        stored = Stored(work, journal) if journal else None
+        if stored and fresh:
+            stored.forget()
         interrupted = False
         try:
             with (
                 nullcontext(workers) if workers else closing(_workers(work, jobs, cluster)) as used
             ):
-                Filling(results, journal, used, fresh, progress).run(rounds)
+                Filling(results, stored, used, progress).run(rounds)
         except KeyboardInterrupt:
+            interrupts.acknowledge()
             interrupted = True
         if journal:
             journal.commit()
 
-        from simstudy.runner.assembly import assemble, describe_run, failures  # xarray is slow
-
+        saved = write and output is not None
+        if interrupted:
+            size = sum(array[:, : rounds.stop].nbytes for array in results.values.values())
+            if not (saved and output and size < _MOST_BYTES_AT_ONCE) or holds_cube(output.cube):
+                return Run(xr.Dataset(), results.tally(rounds.stop), [], None, True, False)
         results.close(rounds.stop)
         misses = rounds.misses() if rounds.targets and not interrupted else None
         folder = output.cube.parent if output else None
         cube = assemble(results, describe_run(results, misses, folder, command))
-        saved = write and output is not None and not (interrupted and holds_cube(output.cube))
         if output and saved:
-            save(cube, output.cube, overwrite)
-    return Run(cube, results.tally(), failures(results), misses, interrupted, saved)
+            save(cube, output.cube, overwrite, work)
+    _remark(results, cube)
+    return Run(cube, results.tally(rounds.stop), failures(results), misses, interrupted, saved)
+
+
+def _remark(results: Results, cube: xr.Dataset) -> None:
+    if results.lacking:
+        log.warning("%s", lacking_text(results.lacking))
+    if messages := warning_messages(cube):
+        counts, commonest = cube["warnings"], messages[0]["message"]
+        log.warning("%s", warnings_text(int(counts.sum()), commonest, int((counts > 0).sum())))
 
 
 def check_workers(jobs: int | None, client: object) -> None:
@@ -146,7 +176,7 @@ def _workers(work: Work, jobs: int | None, client: Client | None) -> Workers:
     if client is not None:
         workers: Workers = _cluster().ClusterWorkers(work.sources, client)
         return workers
-    plugins = any(cell.selection.plugins for cell in work.scenario.cells)
+    plugins = any(cell.plugins for cell in work.scenario.cells)
     return local_workers(work.sources, jobs, plugins)
 
 

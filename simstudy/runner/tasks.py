@@ -1,16 +1,19 @@
-"""The unit of work: some replicates of one cell, computed wherever a worker is."""
+"""The unit of work: some replicates of a cell, or of cells that differ only in [selection]."""
 
 import traceback
-import zlib
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 
-import numpy as np
-from numpy.typing import NDArray
-
+from simstudy import interrupts
 from simstudy.engine import clock
-from simstudy.generators.source import Source
+from simstudy.generators.study import Source, Study, draw_study
 from simstudy.protocols import protocols
+from simstudy.runner import doing
+from simstudy.runner.counting import counted_warnings
+from simstudy.runner.records import pack
 from simstudy.runner.work import Recipe
 
 # A task hands back what it has after this long, so that little is lost if it is then killed.
@@ -19,43 +22,110 @@ LONGEST_SECONDS = 2.0
 
 @dataclass
 class Answer:
-    """What became of a task's replicates. Any that are in neither table were not reached."""
+    """What became of a cell's replicates. Any that are in neither table were not reached."""
 
     records: dict[int, bytes] = field(default_factory=dict)
     tracebacks: dict[int, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Task:
+class Part:
     index: int  # of the cell in its work
     recipe: Recipe
     replicates: list[int]
+
+
+@dataclass(frozen=True)
+class Task:
+    parts: list[Part]  # those of one family stand together
     is_retry: bool = False  # its first worker died
 
-    def run(self, sources: Mapping[str, Source]) -> Answer:
-        recipe, answer = self.recipe, Answer()
+    def run(self, sources: Mapping[str, Source]) -> dict[int, Answer]:
+        """An answer for each cell, by its index."""
+        answers = {part.index: Answer() for part in self.parts}
+        wanted = defaultdict(list)
+        for part in self.parts:
+            _load_plugins(part.recipe)
+            for replicate in part.replicates:
+                wanted[replicate].append(part)
+        source = sources[self.parts[0].recipe.source]
         deadline = clock.now() + LONGEST_SECONDS
-        for replicate in self.replicates:
-            start = clock.now()
-            try:
-                result = protocols.evaluate(
-                    recipe.cell, sources[recipe.source], recipe.seed, replicate
-                )
-                seconds = clock.now() - start
-                answer.records[replicate] = pack(recipe, {**result.values, "seconds": seconds})
-            except (Exception, SystemExit):  # a plug-in may call sys.exit
-                answer.tracebacks[replicate] = traceback.format_exc()
+        for replicate, parts in sorted(wanted.items()):
+            _Replicate(source, replicate, answers).compute(parts)
             if clock.now() > deadline:
                 break
-        return answer
+        return answers
 
 
-def pack(recipe: Recipe, values: Mapping[str, object]) -> bytes:
-    """One result in the form that it travels in and that the journal keeps."""
-    record = np.array(tuple(values[name] for name, _, _ in recipe.fields), recipe.record)
-    return zlib.compress(record.tobytes(), level=1)
+def _load_plugins(recipe: Recipe) -> None:
+    """Or a worker's first result would count the warnings and the time of their imports."""
+    for plugin in recipe.cell.plugins:
+        with counted_warnings(), suppress(Exception, SystemExit):  # each result then says why
+            plugin.target.get()
 
 
-def unpack(recipe: Recipe, records: Sequence[bytes]) -> NDArray[np.void]:
-    """A structured array with one entry for each packed result."""
-    return np.frombuffer(b"".join(map(zlib.decompress, records)), recipe.record)
+@dataclass
+class _Replicate:
+    """One replicate of cells that share its study, and within a family their rankings.
+
+    Shared work that fails or warns is done again for each cell alone. So a result's failure and
+    warnings are its own, whichever cells it happened to run with.
+    """
+
+    source: Source
+    number: int
+    answers: dict[int, Answer]
+    study: Study | None = None
+    drawing: float = 0  # each cell's share of the seconds that the study took
+
+    def compute(self, parts: list[Part]) -> None:
+        if len(parts) > 1:
+            self._draw(parts)
+        for _, members in groupby(parts, lambda part: part.recipe.cell.selection.family):
+            family = list(members)
+            if len(family) == 1 or not self._together(family):
+                for part in family:
+                    self._alone(part)
+
+    def _draw(self, parts: list[Part]) -> None:
+        recipe, start = parts[0].recipe, self._begin(parts[0])
+        with counted_warnings() as warned, suppress(Exception, SystemExit):
+            study = draw_study(recipe.cell.data, self.source, recipe.seed, self.number)
+            self.study = None if warned else study
+        self.drawing = (clock.now() - start) / len(parts)
+
+    def _together(self, family: list[Part]) -> bool:
+        if self.study is None:
+            return False
+        cells, seed = [part.recipe.cell for part in family], family[0].recipe.seed
+        start = self._begin(family[0])
+        with counted_warnings() as warned, suppress(Exception, SystemExit):
+            results = protocols.evaluate_family(cells, self.study, seed, self.number)
+            if not warned:
+                seconds = (clock.now() - start) / len(family)
+                for part, result in zip(family, results, strict=True):
+                    self._record(part, result.values, seconds, warned)
+                return True
+        return False
+
+    def _alone(self, part: Part) -> None:
+        recipe, start = part.recipe, self._begin(part)
+        try:
+            with counted_warnings() as warned:
+                result = protocols.evaluate(
+                    recipe.cell, self.source, recipe.seed, self.number, self.study
+                )
+            self._record(part, result.values, clock.now() - start, warned)
+        except (Exception, SystemExit):  # a plug-in may call sys.exit
+            self.answers[part.index].tracebacks[self.number] = traceback.format_exc()
+        interrupts.check()  # what one caused is no failure, and what hid one is no result
+
+    def _begin(self, part: Part) -> float:
+        doing.note(part.index, self.number)
+        return clock.now()
+
+    def _record(
+        self, part: Part, values: Mapping[str, object], seconds: float, warned: Counter[str]
+    ) -> None:
+        record = pack(part.recipe.fields, values, self.drawing + seconds, warned)
+        self.answers[part.index].records[self.number] = record

@@ -1,12 +1,13 @@
 """What a sweep tells its user, in the terminal and in Python alike."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from simstudy.cube import Failure, Label
 from simstudy.runner.precision import Miss
 from simstudy.runner.work import Work
-from simstudy.wording import counted, place_words, replay_command, value_text
+from simstudy.wording import counted, listed, place_words, replay_command, value_text
 
 _MOST_LISTED = 20
 
@@ -44,6 +45,19 @@ def failure_text(failures: Sequence[Failure], cube: Path | None) -> str:
         f"{text}  {first.traceback.strip().splitlines()[-1]}\n"
         f"The cube keeps every traceback. To see this result fail again:\n"
         f"  {replay_command(cube, first.where)}"
+    )
+
+
+def warnings_text(count: int, commonest: str, results: int = 0) -> str:
+    where = f" in {counted(results, 'result')}" if results else ""
+    return f"The method gave {counted(count, 'warning')}{where}. The commonest is {commonest}"
+
+
+def lacking_text(lacking: Counter[tuple[str, ...]]) -> str:
+    names = sorted({name for names in lacking for name in names})
+    return (
+        f"{counted(lacking.total(), 'reused result')} had been stored without {listed(names)}: "
+        "NaN stands there. --fresh computes them again."
     )
 
 

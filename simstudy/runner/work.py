@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +16,10 @@ from simstudy.generators.study import Outline, outline
 from simstudy.protocols import protocols
 from simstudy.protocols.cell import Cell
 from simstudy.protocols.variables import Variable, union
+from simstudy.runner.records import Fields
 from simstudy.scenario.model import Scenario
 
 Axes = Mapping[str, Sequence[Label]]  # the labels along the dimensions that follow `replicate`
-Field = tuple[str, str, tuple[int, ...]]  # name, numpy type, shape
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,7 @@ class Recipe:
     cell: Cell
     source: str
     seed: int
-    fields: tuple[Field, ...]  # the layout of one result's record
-
-    @property
-    def record(self) -> "np.dtype[np.void]":
-        return _record_type(self.fields)
+    fields: Fields  # the layout of one result's record
 
 
 @dataclass(frozen=True)
@@ -47,8 +44,8 @@ class Work:
     outlines: list[Outline]
     keys: list[str | None]  # None where results are never reused
 
-    def identity(self, index: int) -> str | None:
-        """The text whose hash is a cell's key."""
+    def identity(self, index: int) -> dict[str, Any] | None:
+        """All that can affect a cell's results. Its hash is the cell's key."""
         return _identity(self.recipes[index], self.outlines[index], self.sources)
 
     def places(self, index: int, name: str) -> tuple[Ints, ...]:
@@ -78,7 +75,8 @@ def make_work(
         lengths = tuple((dim, len(along)) for dim, along in axes.items())
         recipes.append(Recipe(cell, name, scenario.seed, _fields(tuple(own.items()), lengths)))
         outlines.append(data)
-    keys = [_key(_identity(*pair, sources)) for pair in zip(recipes, outlines, strict=True)]
+    identities = (_identity(*pair, sources) for pair in zip(recipes, outlines, strict=True))
+    keys = [None if identity is None else key_of(identity) for identity in identities]
     shared = {dim: union(along) for dim, along in labels.items()}
     return Work(scenario, sources, variables, shared, recipes, outlines, keys)
 
@@ -94,34 +92,26 @@ def method() -> dict[str, int | str]:
     return {"method": protocols.METHOD_VERSION, "numpy": ".".join(np.__version__.split(".")[:2])}
 
 
-def _identity(recipe: Recipe, data: Outline, sources: Mapping[str, Source]) -> str | None:
+def _identity(
+    recipe: Recipe, data: Outline, sources: Mapping[str, Source]
+) -> dict[str, Any] | None:
     settings = recipe.cell.identity(data)
     if settings is None:
         return None
-    parts = {
-        "settings": settings,
-        "inputs": sources[recipe.source].fingerprint,
-        "seed": recipe.seed,
-        "fields": recipe.fields,
-    }
-    return json.dumps(parts | method(), sort_keys=True)
+    inputs = sources[recipe.source].fingerprint
+    return {"settings": settings, "inputs": inputs, "seed": recipe.seed, **method()}
 
 
-def _key(identity: str | None) -> str | None:
-    return None if identity is None else hashlib.sha256(identity.encode()).hexdigest()[:32]
+def key_of(identity: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
 
 
 @cache
 def _fields(
     variables: tuple[tuple[str, Variable], ...], lengths: tuple[tuple[str, int], ...]
-) -> tuple[Field, ...]:
+) -> Fields:
     fields = [
         (name, variable.kind, tuple(dict(lengths)[dim] for dim in variable.dims))
         for name, variable in sorted(variables)
     ]
-    return (("seconds", "<f8", ()), *fields)
-
-
-@cache
-def _record_type(fields: tuple[Field, ...]) -> "np.dtype[np.void]":
-    return np.dtype(list(fields))
+    return (("seconds", "<f8", ()), *fields, ("warnings", "<f8", ()))

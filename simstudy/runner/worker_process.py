@@ -9,12 +9,15 @@ import threading
 import time
 from collections.abc import Callable
 from functools import cache
+from multiprocessing.shared_memory import SharedMemory
 from typing import Any
 
 import loky
 import loky.backend.resource_tracker
+from loky.backend.context import LokyContext
 
 from simstudy.protocols import protocols
+from simstudy.runner import doing
 
 _THREAD_POOLS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "BLIS_NUM", "VECLIB_MAXIMUM", "NUMBA_NUM")
 _ENVIRONMENT = {f"{library}_THREADS": "1" for library in _THREAD_POOLS} | {
@@ -24,17 +27,23 @@ _ENVIRONMENT = {f"{library}_THREADS": "1" for library in _THREAD_POOLS} | {
 }
 _PR_SET_PDEATHSIG = 1
 
-_shared: Any = None
+_shared: Any
+_note: SharedMemory
 
 
-def launch() -> loky.ProcessPoolExecutor:
-    """Start a process. Call this on a thread of its own, which must outlive the process."""
+def launch() -> tuple[loky.ProcessPoolExecutor, SharedMemory]:
+    """A new process, and where it notes what it is doing.
+
+    Call this on a thread of its own, which must outlive the process.
+    """
     _start_trackers()
     # The process inherits this, so Ctrl-C cannot make it print a traceback while it starts.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    executor = loky.ProcessPoolExecutor(1, env=_ENVIRONMENT)
-    executor.submit(_settle_in, os.getpid())
-    return executor
+    # By name, the context would be that of the copy of loky in joblib, if that came later.
+    executor = loky.ProcessPoolExecutor(1, context=LokyContext(), env=_ENVIRONMENT)
+    note = SharedMemory(create=True, size=doing.BYTES)
+    executor.submit(_settle_in, os.getpid(), note)
+    return executor, note
 
 
 def receive(shared: Any) -> None:
@@ -45,23 +54,28 @@ def receive(shared: Any) -> None:
 
 def run(job: Callable[[Any], Any]) -> Any:
     try:
-        return job(_shared)
+        with doing.noted_in(_note.buf):
+            return job(_shared)
     finally:
         sys.stdout.flush()  # a worker is killed in the end, with whatever it has not written
 
 
 @cache
 def _start_trackers() -> None:
-    """Start loky's two helper processes, which take no `env`, with a safe path too."""
-    usual = os.environ.get("PYTHONSAFEPATH")
-    os.environ["PYTHONSAFEPATH"] = "1"
+    """Start loky's two helper processes. They take no `env`, and warn if the parent is killed."""
+    ours = {"PYTHONSAFEPATH": "1", "PYTHONWARNINGS": "ignore"}
+    usual = {name: os.environ[name] for name in ours if name in os.environ}
+    os.environ.update(ours)
     multiprocessing.resource_tracker.ensure_running()
     loky.backend.resource_tracker.ensure_running()
-    if not usual:
-        del os.environ["PYTHONSAFEPATH"]
+    for name in ours:
+        del os.environ[name]
+    os.environ.update(usual)
 
 
-def _settle_in(parent: int) -> None:
+def _settle_in(parent: int, note: SharedMemory) -> None:
+    global _note
+    _note = note
     os.setpgrp()  # a signal to the command is for the parent alone
     os.dup2(2, 1)  # standard output is the summary's, whatever a plug-in prints
     # A loky worker outlives a parent that is killed.

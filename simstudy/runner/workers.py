@@ -12,6 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import nullcontext, suppress
+from multiprocessing.shared_memory import SharedMemory
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
@@ -19,13 +20,15 @@ import loky
 from threadpoolctl import threadpool_limits
 
 from simstudy.protocols import protocols
-from simstudy.runner import worker_process
+from simstudy.runner import doing, worker_process
+from simstudy.runner.doing import Doing
 
 log = logging.getLogger("simstudy")
 
 Answer = TypeVar("Answer")
 _Order = tuple[Callable[[Any], Any], Future[Any]]
 
+WAIT_SECONDS = 0.2  # between looks at the clock and for interrupts
 _HEAD_START_SECONDS = 0.5
 _START_ATTEMPTS = 3
 _MOST_WORKERS_A_CORE = 4
@@ -46,8 +49,15 @@ class Workers(ABC):
         """How many jobs can run at once."""
 
     @abstractmethod
-    def submit(self, job: Callable[[Any], Answer]) -> Future[Answer]:
-        """Jobs start in order. Call `wait` until the future is done, or cancel it."""
+    def submit(self, job: Callable[[Any], Answer], alone: bool = False) -> Future[Answer]:
+        """Jobs start in order. Call `wait` until the future is done, or cancel it.
+
+        A job that is `alone` has its process to itself, so that a death there is its own.
+        """
+
+    @abstractmethod
+    def doing(self) -> list[Doing]:
+        """What the running jobs have noted. Any thread may ask."""
 
     @abstractmethod
     def close(self) -> None:
@@ -91,13 +101,15 @@ class LocalWorkers(Workers):
         self._closed, self._any_ready = threading.Event(), threading.Event()
         self._launching = threading.Lock()
         self._executors: set[loky.ProcessPoolExecutor] = set()
+        self._notes: list[SharedMemory] = []  # one for each process
         self._minders = 0
+        self._own_note = bytearray(doing.BYTES)
         self._limits: Any = None
 
     def slots(self) -> int:
         return max(self._processes, 1)
 
-    def submit(self, job: Callable[[Any], Answer]) -> Future[Answer]:
+    def submit(self, job: Callable[[Any], Answer], alone: bool = False) -> Future[Answer]:
         if self._here and self._limits is None:
             protocols.prepare()
             self._limits = threadpool_limits(1)  # more threads could round differently
@@ -112,10 +124,14 @@ class LocalWorkers(Workers):
         if self._here and not self._any_ready.is_set() and (order := self._take(block=False)):
             job, future = order
             # A plug-in may have loaded a library since. Limiting them all takes milliseconds.
-            with threadpool_limits(1) if self._plugins else nullcontext():
+            limits = threadpool_limits(1) if self._plugins else nullcontext()
+            with limits, doing.noted_in(self._own_note):
                 _fulfil(future, job, self._shared)
             seconds = 0
         return super().wait(futures, seconds)
+
+    def doing(self) -> list[Doing]:
+        return doing.read([self._own_note, *(note.buf for note in self._notes)])
 
     def close(self) -> None:
         with self._launching:
@@ -123,6 +139,8 @@ class LocalWorkers(Workers):
             executors, self._executors = self._executors, set()
         for executor in executors:
             executor.shutdown(kill_workers=True)
+        while self._notes:
+            self._notes.pop().unlink()
         for _ in range(self._minders):
             self._orders.put(None)
         if self._limits is not None:
@@ -139,26 +157,30 @@ class LocalWorkers(Workers):
         """Feed one process, and put another in its place whenever it dies."""
         self._closed.wait(_HEAD_START_SECONDS if self._here else 0)
         try:
-            while executor := self._ready_executor():
+            while started := self._started():
+                executor, note = started
                 self._any_ready.set()
                 while order := self._take():
                     job, future = order
                     _fulfil(future, _ask, executor, worker_process.run, job)
                     if isinstance(future.exception(), WorkerDied):
+                        doing.clear(note.buf)
                         break
         except Exception as error:
             while order := self._take():
                 order[1].set_exception(error)
 
-    def _ready_executor(self) -> loky.ProcessPoolExecutor | None:
+    def _started(self) -> tuple[loky.ProcessPoolExecutor, SharedMemory] | None:
         for _ in range(_START_ATTEMPTS):
             with self._launching:
                 if self._closed.is_set():
                     return None
-                self._executors.add(executor := worker_process.launch())
+                executor, note = worker_process.launch()
+                self._executors.add(executor)
+                self._notes.append(note)
             try:
                 _ask(executor, worker_process.receive, self._shared)
-                return executor
+                return executor, note
             except WorkerDied as death:
                 reason = death
         raise RuntimeError(f"worker processes do not start. {reason}")

@@ -1,5 +1,6 @@
 """From a file, a shipped scenario's name or a dict to a checked Scenario."""
 
+import logging
 import math
 import os
 from collections.abc import Iterable, Mapping
@@ -15,6 +16,10 @@ from simstudy.scenario.levels import count_levels
 from simstudy.scenario.model import Scenario
 from simstudy.scenario.overrides import apply_overrides
 from simstudy.scenario.settings import StudySettings, home_of
+
+log = logging.getLogger("simstudy")
+
+_MANY_CELLS = 20_000  # which take seconds to check
 
 
 def load_scenario(
@@ -42,6 +47,8 @@ def load_scenario(
     study = StudySettings(**top)
     cells = math.prod(count_levels(name, given) for name, given in draft.swept.items())
     check_result_count(draft.origin, cells, study.replicates)
+    if cells >= _MANY_CELLS:
+        log.info("Checking %s cells ...", f"{cells:,}")
 
     loaded = Scenario(
         name=draft.name,

@@ -24,9 +24,9 @@ def before_each(monkeypatch):
     evaluate = protocols.evaluate
 
     def install(function):
-        def wrapped(cell, source, seed, replicate):
+        def wrapped(cell, source, seed, replicate, *study):
             function(cell, replicate)
-            return evaluate(cell, source, seed, replicate)
+            return evaluate(cell, source, seed, replicate, *study)
 
         monkeypatch.setattr(protocols, "evaluate", wrapped)
 

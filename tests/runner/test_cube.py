@@ -31,7 +31,7 @@ def test_each_result_lies_under_its_labels(tiny_cube):
     for snr, f, replicate in itertools.product(["low", "high"], [-1, 0.5], [0, 5]):
         stored = tiny_cube.sel(snr=snr, f=f, replicate=replicate)
         expected = alone(TINY, replicate, f"snr={snr}", f"f={f}")
-        assert set(stored.data_vars) == {*expected, "status", "seconds"}
+        assert set(stored.data_vars) == {*expected, "status", "seconds", "warnings"}
         for name, value in expected.items():
             np.testing.assert_array_equal(stored[name], value)
         assert stored["status"] == 0
@@ -105,7 +105,7 @@ def test_error_curves_are_nan_where_a_cell_lacks_a_size():
         "validation": {"protocol": "error-curves", "estimators": estimators, "folds": 4}
     }
     cube = simstudy.sweep(scenario, jobs=1)
-    assert set(cube.data_vars) == {"error", "status", "seconds"}
+    assert set(cube.data_vars) == {"error", "status", "seconds", "warnings"}
     assert cube["error"].dims == ("f", "replicate", "estimator", "subset_size")
     assert cube["estimator"].values.tolist() == estimators
     for f, sizes in [(0, [1, 2, 4, 8, 12]), (0.5, [1, 2, 3, 6, 12])]:

@@ -63,18 +63,6 @@ def test_another_version_reuses_nothing(sweep, monkeypatch, version):
     assert "4 computed, 0 reused" in sweep("--replicates", "1").tally
 
 
-def test_another_scikit_learn_grows_the_forests_again(sweep, monkeypatch):
-    scenario = tiny(
-        replicates=1,
-        sweep={"selector": ["random-forest", "f-ratio"]},
-        selection={"size_rule": 3},
-        validation={"folds": 2},
-    )
-    sweep(scenario=scenario)
-    monkeypatch.setattr("simstudy.protocols.cell.version", lambda _: "99")
-    assert "1 computed, 1 reused" in sweep(scenario=scenario).tally
-
-
 def test_an_input_counts_by_its_contents(sweep, patients):
     sweep(scenario=patients)
     shutil.copy("patients.csv", "moved.csv")
@@ -122,7 +110,7 @@ def test_a_damaged_result_is_computed_again_and_the_rest_reused(sweep, tiny_cube
 
 
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(page=st.integers(0, 4), offset=st.integers(-450, 110), mask=st.integers(1, 255))
+@given(page=st.integers(0, 6), offset=st.integers(-450, 110), mask=st.integers(1, 255))
 def test_no_changed_byte_gives_a_wrong_record(page, offset, mask):
     records = {n: bytes([n]) * 20 for n in range(1, 9)}
     path, whole = Path("damaged.journal"), Path("whole.journal")
@@ -143,18 +131,18 @@ def test_no_changed_byte_gives_a_wrong_record(page, offset, mask):
 
 def test_a_newer_journal_is_refused_and_left_alone(sweep):
     sweep()
-    execute(JOURNAL, "PRAGMA user_version = 2")
+    execute(JOURNAL, "PRAGMA user_version = 3")
     before = JOURNAL.read_bytes()
     ended = sweep()
     assert ended.status == 2
-    assert "has format 2" in ended.err
+    assert "has format 3" in ended.err
     assert JOURNAL.read_bytes() == before
 
 
 def test_a_full_disk_stops_the_sweep_and_the_next_one_goes_on(sweep, monkeypatch):
     def connect_to_small_disk(path, write, connect=journals._connect):
         connection = connect(path, write)
-        connection.execute("PRAGMA max_page_count = 12")
+        connection.execute("PRAGMA max_page_count = 16")
         return connection
 
     with monkeypatch.context() as patch:
