@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import print_table
-from simstudy.realism.comparison import REAL, compare
+from simstudy.realism.comparison import OWN, compare
 from simstudy.scenario.loading import load_scenario
 
 COHORTS = {
@@ -47,7 +47,7 @@ def misses(folder, cohort, size, selector, arrays, models):
         "sweep": {"resample": ["factor", *models]},
     }
     results = compare(load_scenario(scenario), arrays, jobs=1, progress=False).results
-    real = results.pop(REAL)
+    real = results.pop(OWN)
     return {model: (found - real).mean(axis=0) for model, found in results.items()}
 
 

@@ -21,7 +21,7 @@ from simstudy.scenario.model import Scenario
 from simstudy.seeds import stream
 from simstudy.wording import place_words, value_text
 
-REAL = "real arrays"
+OWN = "the bank's own"
 MEASURES = ("true_error", "list_fdr")
 
 _SPLITS = 10
@@ -67,7 +67,7 @@ class Trial:
         rows = streams("realism: genes").permutation(len(genes))[:_MOST_GENES]
         classes = self.source.bank.classes[left_out]
         part = Part("study", np.zeros_like(classes), len(classes), streams)
-        tables = {REAL: self.source.values[np.ix_(genes[rows], left_out)]}
+        tables = {OWN: self.source.values[np.ix_(genes[rows], left_out)]}
         for label, data in self.models.items():
             noise = noise_of(data, small.bank, rows, part)
             tables[label] = noise.draw(np.arange(len(rows)), slice(None))
@@ -84,7 +84,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Everything is by label: REAL first, and then the models."""
+    """Everything is by label: OWN first, and then the models."""
 
     bank: str
     seen: int
@@ -99,7 +99,7 @@ def compare(
 ) -> Comparison:
     """`arrays` is how many of the bank's arrays the models see; half of them by default."""
     trial, notes = _trial(scenario, arrays)
-    labels = [REAL, *trial.models]
+    labels = [OWN, *trial.models]
     splits = [trial.features(split) for split in range(_SPLITS)]
     features = {label: [found for split in splits if (found := split[label])] for label in labels}
     if not all(features.values()):
@@ -130,7 +130,7 @@ def _trial(scenario: Scenario, arrays: int | None) -> tuple[Trial, list[str]]:
             "Set noise to your table, in place of dataset or generator."
         )
     if where := {name: at for name, at in scenario.where(0).items() if name != "resample"}:
-        notes.append(f"The settings are those of {' '.join(place_words(where))}.")
+        notes.append(f"Swept settings are at their first levels: {' '.join(place_words(where))}.")
     data = first.data
     if data.effect == "thinning":
         data = data.model_copy(update={"effect": "shift", "transform": "log-cpm"})

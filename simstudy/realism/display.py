@@ -4,18 +4,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from simstudy.analysis.figures.canvas import COLOURS, Canvas, house_style
 from simstudy.analysis.formats import Block, Entry, Table
 from simstudy.analysis.rounding import rounder
 from simstudy.arrays import Floats
-from simstudy.realism.comparison import MEASURES, REAL, Comparison
+from simstudy.realism.comparison import MEASURES, OWN, Comparison
 from simstudy.realism.features import FEATURES
 
-_TITLE = "Simulated arrays beside real ones"
+_TITLE = "Simulated arrays beside the bank's own"
 _PANEL = (1.85, 1.35)
-_BINS, _COMPONENTS = 30, 20
+_BINS, _COMPONENTS, _FEW = 30, 20, 10
 
 
 def mean_and_error(values: Floats) -> tuple[float, float]:
@@ -48,19 +48,21 @@ def _notes(found: Comparison) -> list[str]:
     notes = [
         f"{found.bank}.",
         f"The models saw {found.seen} arrays, drawn anew for each of several splits. As many "
-        f"samples were simulated as there were real arrays left out, {found.left_out}.",
+        f"samples were simulated as there were arrays left out, {found.left_out}.",
     ]
+    if min(found.seen, found.left_out) < _FEW:
+        notes.append("So few arrays show little of the tails and correlations, and give low SDs.")
     if found.results:
         notes.append(
-            f"true_error and list_fdr are of one list from each of {len(found.results[REAL]):,} "
-            'studies; for real arrays, with resample = "held-out" on the whole bank.'
+            f"true_error and list_fdr are of one list from each of {len(found.results[OWN]):,} "
+            'studies; for the bank\'s own, with resample = "held-out" on the whole bank.'
         )
     return [" ".join(notes + found.notes)]
 
 
 def figure_of(found: Comparison) -> Figure:
     models = list(found.features)[1:]
-    styles = {REAL: {"color": "#AAAAAA", "linewidth": 3.2}}
+    styles = {OWN: {"color": "#AAAAAA", "linewidth": 3.2}}
     styles |= {
         label: {"color": COLOURS[n % len(COLOURS)], "linestyle": ("-", "--", ":", "-.")[n % 4]}
         for n, label in enumerate(models)
@@ -80,7 +82,7 @@ def figure_of(found: Comparison) -> Figure:
                 (x, dx), (y, dy) = map(mean_and_error, values.T)
                 colour = styles[label]["color"]
                 axes.errorbar(x, y, 2 * dy, 2 * dx, marker="o", color=colour)
-            axes.set(xlabel="True error", ylabel="FDR of the list", xlim=(0, None), ylim=(0, 1))
+            axes.set(xlabel="True error", ylabel="FDR of the list", xlim=(0, None), ylim=(0, None))
             canvas.notes.append("Bars are two Monte Carlo standard errors.")
         return canvas.finish()
 
@@ -90,7 +92,9 @@ Curves = dict[str, tuple[Floats, Floats]]
 
 def _densities(axes: Axes, name: str, values: dict[str, list[Floats]]) -> Curves:
     pooled = {label: np.concatenate(splits) for label, splits in values.items()}
-    if name == "sds":
+    # SDs often span several powers of ten.
+    logged = name == "sds" and np.ptp(np.log10(np.quantile(pooled[OWN], [0.001, 0.999]))) > 1
+    if logged:
         pooled = {label: np.log10(sds) for label, sds in pooled.items()}
     # The tails are what that panel is for. Elsewhere a few odd values would squeeze the rest.
     cut = 0 if name == "tails" else 0.001
@@ -98,7 +102,7 @@ def _densities(axes: Axes, name: str, values: dict[str, list[Floats]]) -> Curves
     edges = np.histogram_bin_edges(ends, _BINS)
     middles = (edges[1:] + edges[:-1]) / 2
     axes.set(xlabel=FEATURES[name].label, ylabel="Density")
-    if name == "sds":
+    if logged:
         middles = 10**middles
         axes.set_xscale("log")
     if name == "tails":
@@ -112,7 +116,7 @@ def _densities(axes: Axes, name: str, values: dict[str, list[Floats]]) -> Curves
 
 def _spectra(axes: Axes, name: str, values: dict[str, list[Floats]]) -> Curves:
     shares = {label: np.mean(splits, axis=0)[:_COMPONENTS] for label, splits in values.items()}
-    count = np.count_nonzero(shares[REAL] > 1e-9)
+    count = np.count_nonzero(shares[OWN] > 1e-9)
     axes.set(xlabel="Principal component", ylabel=FEATURES[name].label)
     axes.set_ylim(0, 1.05 * max(map(max, shares.values())))
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
@@ -123,4 +127,4 @@ def _plain_ticks(axes: Axes) -> None:
     for axis in (axes.xaxis, axes.yaxis):
         if axis.get_scale() == "log":
             axis.set_major_formatter("{x:g}")
-            axis.set_minor_formatter(LogFormatter(labelOnlyBase=True))
+            axis.set_minor_formatter("")
