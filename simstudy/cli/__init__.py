@@ -24,6 +24,7 @@ COMMANDS: list[str] = [
     "sweep",
     "select",
     "plan",
+    "realism",
     "predict",
     "replay",
     "init",
