@@ -37,6 +37,32 @@ run(first | {"data": first["data"] | small}, 1)  # loads the kernels and the lib
 json.dump(run(job["scenario"], job["replicates"]), sys.stdout)
 """
 
+SELECT = """
+import contextlib, json, resource, subprocess, sys, tempfile, time
+import numpy as np, pandas as pd
+import simstudy
+
+job, rng = json.load(sys.stdin), np.random.default_rng(0)
+y = np.arange(job["samples"]) % 2
+X = rng.normal(8, 1, (len(y), job["genes"]))
+X[:, :20] += y[:, None]
+simstudy.select(X[:20, :200], y[:20], repeats=1, jobs=1, progress=False)  # loads the kernels
+if job["command"]:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        table = pd.DataFrame(X).add_prefix("gene").add_prefix("s", axis=0).rename_axis("sample")
+        table.T.to_csv("x.csv", float_format="%.3f")
+        pd.Series(np.where(y, "ill", "well"), table.index, name="class").to_csv("y.csv")
+        words = "-m simstudy select x.csv --labels y.csv --jobs 1 --quiet".split()
+        start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        printed = subprocess.run([sys.executable, *words], check=True, capture_output=True).stdout
+        seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start
+    json.dump([seconds, b"better than guessing" in printed], sys.stdout)
+else:
+    start = time.process_time()
+    shown = simstudy.select(X, y, jobs=1, progress=False).verdict.shown
+    json.dump([time.process_time() - start, shown], sys.stdout)
+"""
+
 RANGER = """
 table <- read.csv(commandArgs(TRUE)[1], header = FALSE)
 x <- as.matrix(table[-1]); y <- factor(table[[1]])
@@ -79,6 +105,10 @@ def jobs():
     yield nested("svm-rfe", 20, 2_000, 5, size_rule=["smallest", "largest", "one-se"])
     yield nested("svm-rfe", 20, 2_000, 5, classifier=["svm", "nearest-centroid", "lda"])
     yield nested("svm-rfe", 10, 200, 50, f=[-1, 0.5, 0.35, 0.2])
+    # Each side has its own defaults, so only the verdicts are compared.
+    for samples, genes, command in ((140, 18_000, 0), (140, 18_000, 1), (1_000, 20_000, 0)):
+        name = f"select {'command' if command else 'function'}, {samples:,} × {genes:,}"
+        yield name, SELECT, {"samples": samples, "genes": genes, "command": command}
 
 
 def rank_by_forest(X, y):

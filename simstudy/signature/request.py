@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -21,9 +22,6 @@ if TYPE_CHECKING:
     from simstudy.generators.real import RealData
 
 REPEATS = 10
-
-# A default gives way to any of these settings of the user's, which it would leave without effect.
-_GIVES_WAY = {"size_rule": {"target_fdr"}, "classifier": {"c_grid"}}
 
 
 def scenario_for(
@@ -60,12 +58,11 @@ def scenario_for(
 
 
 def _defaults(given: Mapping[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
-    parts = (override.partition("=") for override in overrides)
-    own = {**given, **{key.strip().rpartition(".")[2]: text for key, _, text in parts}}
     defaults = {"twins": True, **DEFAULTS}
-    if "auto" in str(own.get("f")).lower():  # it chooses along with the size
-        defaults.pop("size_rule", None)
-    return {k: v for k, v in defaults.items() if _GIVES_WAY.get(k, set()).isdisjoint(own)}
+    typed = (re.fullmatch(r"(selection\.)?f\W+auto\W*", text, re.IGNORECASE) for text in overrides)
+    if given.get("f") == "auto" or any(typed):  # it is chosen along with the size
+        del defaults["size_rule"]
+    return defaults
 
 
 def suited(scenario: Scenario, source: RealData) -> Scenario:

@@ -172,6 +172,8 @@ def _prepared(scenario: Scenario) -> tuple[Work, RealData]:
     scenario = suited(scenario, source)
     sources, (cell,) = load_sources(scenario, {source_key(data): source}), scenario.cells
     assert isinstance(cell.protocol, NestedCV)
+    for name in {"C", "c_grid"}.intersection(scenario.fixed) - cell.selection.identity().keys():
+        log.warning('%s has no effect, since it is for an SVM. Set classifier = "svm".', name)
     protocol = Repeat.of(cell.protocol, cell.selection, len(source.values))
     return make_work(scenario, sources, [replace(cell, protocol=protocol)]), source
 

@@ -31,4 +31,9 @@ def select():
 @pytest.fixture(scope="session")
 def paper():
     """The method that a scenario has by default."""
-    return {"selector": "svm-rfe", "size_rule": "smallest", "classifier": "svm"}
+    return {
+        "selector": "svm-rfe",
+        "size_rule": "smallest",
+        "classifier": "svm",
+        "class_weight": "none",
+    }

@@ -39,7 +39,9 @@ def test_weights_are_libsvms_on_scaled_genes(select, cohort, classes):
     X, y = cohort(effect=1)
     if classes == 3:
         y[:8] = "unsure"
-    top = select(X, y, size_rule=5, c_grid=[], repeats=1).genes[:5]
+    top = select(
+        X, y, size_rule=5, classifier="svm", c_grid=[], class_weight="none", repeats=1
+    ).genes[:5]
     weights = SVC(kernel="linear", tol=1e-9).fit(scaled(X[top.gene]), y).coef_
     expected = weights[0] if classes == 2 else np.linalg.norm(weights, axis=0)
     assert top.weight.to_numpy() == pytest.approx(expected, abs=1e-4)
@@ -128,6 +130,15 @@ def test_a_selector_may_find_nothing(select, cohort):
     assert not found.genes.selected.any()
     assert not found.verdict.shown
     assert set(found.model.predict(X)) == {"healthy"}
+
+
+def test_the_defaults_bend_to_the_data_and_to_the_users_settings(select, cohort, caplog):
+    X, y = cohort(samples=13, genes=12)
+    found = select(X, y, C=10)
+    assert (len(found.model.genes), found.cube.fold.max() + 1) == (12, 7)
+    assert "C has no effect" in caplog.text
+    found = select(*cohort(), selector="moderated-t", target_fdr=0.01)
+    assert found.genes.selected.equals(found.genes.q_value <= 0.01)
 
 
 def test_f_auto_chooses_the_size_too(select, cohort):

@@ -15,7 +15,7 @@ import simstudy
 from simstudy import InputError, load_model
 
 STORED = Path(__file__).parent / "stored"
-FIXED = {"size_rule": 5, "classifier": "svm", "c_grid": [], "repeats": 1}
+FIXED = {"size_rule": 5, "classifier": "svm", "c_grid": [], "class_weight": "none", "repeats": 1}
 
 
 @pytest.fixture(scope="module")
