@@ -116,8 +116,8 @@ def compare(
         except InputError as error:
             raise scenario.refusal(error, scenario.where(0)) from error
         with pool(trial, jobs, plugins=bool(trial.cell.plugins), progress=progress) as workers:
-            found = list(workers.map(Trial.results, range(scenario.replicates), "replicates"))
-        results = dict(zip(labels, np.swapaxes(found, 0, 1), strict=True))
+            rows = list(workers.map(Trial.results, range(scenario.replicates), "replicates"))
+        results = dict(zip(labels, np.swapaxes(rows, 0, 1), strict=True))
     seen, left_out = map(len, trial.parts(0))
     return Comparison(trial.source.describe(), seen, left_out, features, results, notes)
 

@@ -1,5 +1,7 @@
 """A comparison as a table and as a figure."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -17,8 +19,11 @@ _TITLE = "Simulated arrays beside the bank's own"
 _PANEL = (1.85, 1.35)
 _BINS, _COMPONENTS, _FEW = 30, 20, 10
 
+Curves = dict[str, tuple[Floats, Floats]]
+Styles = dict[str, dict[str, Any]]
 
-def mean_and_error(values: Floats) -> tuple[float, float]:
+
+def _mean_and_error(values: Floats) -> tuple[float, float]:
     error = values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else np.nan
     return float(values.mean()), float(error)
 
@@ -39,7 +44,7 @@ def table_of(found: Comparison) -> Table:
 
 
 def _entry(values: Floats) -> Entry:
-    mean, error = mean_and_error(values)
+    mean, error = _mean_and_error(values)
     write = rounder(mean, error)
     return Entry(write(mean), f"±{write(error)}")
 
@@ -62,7 +67,7 @@ def _notes(found: Comparison) -> list[str]:
 
 def figure_of(found: Comparison) -> Figure:
     models = list(found.features)[1:]
-    styles = {OWN: {"color": "#AAAAAA", "linewidth": 3.2}}
+    styles: Styles = {OWN: {"color": "#AAAAAA", "linewidth": 3.2}}
     styles |= {
         label: {"color": COLOURS[n % len(COLOURS)], "linestyle": ("-", "--", ":", "-.")[n % 4]}
         for n, label in enumerate(models)
@@ -77,17 +82,16 @@ def figure_of(found: Comparison) -> Figure:
             for label, (x, y) in curves.items():
                 axes.plot(x, y, **styles[label])
         if found.results:
-            axes = canvas.panel(_PANEL)
-            for label, values in found.results.items():
-                (x, dx), (y, dy) = map(mean_and_error, values.T)
-                colour = styles[label]["color"]
-                axes.errorbar(x, y, 2 * dy, 2 * dx, marker="o", color=colour)
-            axes.set(xlabel="True error", ylabel="FDR of the list", xlim=(0, None), ylim=(0, None))
+            _draw_results(canvas.panel(_PANEL), found.results, styles)
             canvas.notes.append("Bars are two Monte Carlo standard errors.")
         return canvas.finish()
 
 
-Curves = dict[str, tuple[Floats, Floats]]
+def _draw_results(axes: Axes, results: dict[str, Floats], styles: Styles) -> None:
+    for label, values in results.items():
+        (x, dx), (y, dy) = map(_mean_and_error, values.T)
+        axes.errorbar(x, y, 2 * dy, 2 * dx, marker="o", color=styles[label]["color"])
+    axes.set(xlabel="True error", ylabel="FDR of the list", xlim=(0, None), ylim=(0, None))
 
 
 def _densities(axes: Axes, name: str, values: dict[str, list[Floats]]) -> Curves:

@@ -25,8 +25,7 @@ def _between_genes(table: Floats, sds: Floats) -> Floats:
 
 
 def _between_samples(table: Floats, sds: Floats) -> Floats:
-    correlations: Floats = np.corrcoef(table.T)[np.triu_indices(table.shape[1], 1)]
-    return correlations
+    return np.atleast_2d(np.corrcoef(table.T))[np.triu_indices(table.shape[1], 1)]
 
 
 def _spectrum(table: Floats, sds: Floats) -> Floats:
@@ -74,4 +73,5 @@ def features_of(centred: Floats) -> dict[str, Floats] | None:
 def varying(centred: Floats) -> Bools:
     """Subtracting means leaves rounding errors in a constant gene."""
     spreads = np.ptp(centred, axis=1)
-    return spreads > max(1e-9 * spreads.max(initial=0), 1e-12)
+    varies: Bools = spreads > max(1e-9 * spreads.max(initial=0), 1e-12)
+    return varies

@@ -62,7 +62,11 @@ def fit_factors(bank: Bank) -> Factors:
 
 def _components(table: Floats) -> tuple[Floats, Floats]:
     """The sums of squares that are not 0, and their orthonormal patterns across the arrays."""
-    variances, patterns = np.linalg.eigh(table.T @ table)
+    if len(table) < table.shape[1]:
+        _, roots, rows = np.linalg.svd(table, full_matrices=False)
+        variances, patterns = roots[::-1] ** 2, rows[::-1].T
+    else:  # several times faster, and the matrix is of the shorter side
+        variances, patterns = np.linalg.eigh(table.T @ table)
     # Each machine's linear algebra has its own choice of signs.
     patterns *= np.sign(np.cos(np.arange(len(patterns))) @ patterns)
     real = variances > 1e-9 * variances[-1]

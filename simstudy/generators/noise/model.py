@@ -23,7 +23,8 @@ class Bank:
     """
 
     def __init__(self, values: Floats, classes: Ints | None = None) -> None:
-        self.values, self.arrays = values, values.shape[1]
+        self.values = values
+        self.arrays: int = values.shape[1]
         self.classes = np.zeros(self.arrays, np.int64) if classes is None else classes
         self.means: Floats = values.mean(axis=1)
         self.sds: Floats = values.std(axis=1)  # ddof 0: the SD of values drawn from the bank
