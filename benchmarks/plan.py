@@ -126,5 +126,5 @@ def report(every):
 
 
 if __name__ == "__main__":
-    pilots = int(sys.argv[1]) if sys.argv[1:] else 40
+    pilots = int(sys.argv[1]) if sys.argv[1:] else 30
     report([case for cohort in cohorts.NAMES for case in cases(cohort, pilots)])

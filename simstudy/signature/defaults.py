@@ -11,4 +11,5 @@ DEFAULTS: dict[str, Any] = {
     "selector": "signal-to-noise",
     "size_rule": 30,
     "classifier": "shrinkage-lda",
+    "class_weight": "balanced",  # acts once the user asks for an SVM or a tuned size
 }
