@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -33,14 +34,28 @@ def imports_of(file):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def test_imports_point_down():
+@pytest.fixture(scope="module")
+def links():
     entrances = {PACKAGE / "__init__.py", PACKAGE / "__main__.py"}
-    links = [
+    return [
         (".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts), imported)
         for file in set(PACKAGE.rglob("*.py")) - entrances
         for imported in imports_of(file)
         if imported.startswith("simstudy.")
     ]
+
+
+def test_imports_make_no_circle_even_for_types(links):
+    modules = {module.removesuffix(".__init__") for module, _ in links}
+    order = TopologicalSorter()
+    for module, imported in links:
+        source = imported if imported in modules else imported.rpartition(".")[0]
+        is_own_module = (PACKAGE.parent / f"{imported.replace('.', '/')}.py").exists()
+        order.add(module.removesuffix(".__init__"), imported if is_own_module else source)
+    assert len(list(order.static_order())) >= len(modules)
+
+
+def test_imports_point_down(links):
     assert {depth(module) for module, _ in links} == set(range(len(LAYERS) + 1))
     assert [link for link in links if depth(link[0]) > depth(link[1])] == []
     # The analysis reads cubes alone: it uses only what lies below every layer.

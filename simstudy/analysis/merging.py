@@ -30,6 +30,7 @@ class _Part:
     cube: xr.Dataset
     record: Record
     places: dict[str, list[int]] = field(default_factory=dict)
+    repeated: int = 0  # results that an earlier cube holds too
 
 
 def merge(given: Iterable[xr.Dataset | str | os.PathLike[str]]) -> xr.Dataset:
@@ -65,6 +66,8 @@ def merge(given: Iterable[xr.Dataset | str | os.PathLike[str]]) -> xr.Dataset:
     }
     if failed := _failures(parts, merged):
         merged.attrs["failures"] = cubes.failures_attribute(failed)
+    if warned := _warning_messages(parts):
+        merged.attrs["warning_messages"] = json.dumps(warned)
     return merged
 
 
@@ -132,7 +135,6 @@ def _filled(parts: list[_Part], axes: Mapping[str, list[Label]]) -> xr.Dataset:
     status = np.full(shape, NOT_RUN, np.int8)
     inner = _inner_axes(parts, dims)
     merged.coords.update(inner)
-    repeated = 0
     for part in parts:
         own = part.cube["status"].transpose(*dims).values
         done = np.nonzero(own == DONE)
@@ -152,13 +154,13 @@ def _filled(parts: list[_Part], axes: Mapping[str, list[Label]]) -> xr.Dataset:
             values = np.full((len(held), *target.shape[len(dims) :]), blank, variable.dtype)
             within: Any = (slice(None), *np.ix_(*(part.places[dim] for dim in last)))
             values[within] = variable.transpose(*dims, *last).values[done]
-            if name != "seconds":
+            if name not in ("seconds", "warnings"):
                 _check_agreement(part, str(name), target[tuple(n[held] for n in at)], values[held])
             target[tuple(n[~held] for n in at)] = values[~held]
         block = np.ix_(*(part.places[dim] for dim in dims))
         status[block] = np.minimum(status[block], own)  # done, then failed, then not run
-        repeated += int(held.sum())
-    if repeated:
+        part.repeated = int(held.sum())
+    if repeated := sum(part.repeated for part in parts):
         log.info("Counted once: %s that more than one cube holds.", counted(repeated, "result"))
     return merged.assign(status=(dims, status, parts[0].cube["status"].attrs))
 
@@ -238,3 +240,14 @@ def _failures(parts: list[_Part], merged: xr.Dataset) -> list[Failure]:
                 }
                 found[at] = Failure(where, failure.traceback)
     return list(found.values())
+
+
+def _warning_messages(parts: list[_Part]) -> list[dict[str, Any]]:
+    """Cubes count each message as a whole, so where they overlap these are lower bounds."""
+    totals: dict[str, dict[str, Any]] = {}
+    for part in parts:
+        for entry in cubes.warning_messages(part.cube):
+            total = totals.setdefault(entry["message"], entry | {"count": 0, "results": 0})
+            for key in ("count", "results"):
+                total[key] = (max if part.repeated else sum)([total[key], entry[key]])
+    return sorted(totals.values(), key=lambda total: -total["count"])

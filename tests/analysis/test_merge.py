@@ -1,6 +1,7 @@
 """Merged cubes against the sweep that would have made the whole."""
 
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 import xarray as xr
 
 import simstudy
-from simstudy.cube import DONE, NOT_RUN, failures
+from simstudy.cube import DONE, NOT_RUN, failures, warning_messages
 from tests.runner.remake import STORED
 
 STUDY = {
@@ -118,3 +119,13 @@ def test_failures_keep_their_places():
     assert [failure.where for failure in failures(merged)] == [
         {"selector": "mine.py:rank", "replicate": 3}
     ]
+
+
+def test_warnings_add_up_over_seeds_and_count_once_within_one():
+    Path("mine.py").write_text(
+        "import warnings\ndef rank(X, y, rng):\n    warnings.warn('odd')\n    return X[0]\n"
+    )
+    with warnings.catch_warnings(action="ignore"):
+        one, other = (sweep("f=0.5", "selector=mine.py:rank", seed=seed) for seed in (1, 2))
+    merged = simstudy.merge([one, other, one])
+    assert merged["warnings"].sum() == warning_messages(merged)[0]["count"] == 12
