@@ -1,15 +1,17 @@
 """A cell of a study: one value for every setting."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from simstudy.cube import Label
 from simstudy.errors import InputError
 from simstudy.generators.settings import DataSettings
 from simstudy.generators.study import Outline, Source
 from simstudy.plugins import Plugin
 from simstudy.protocols.own_measures import variable_of
 from simstudy.protocols.protocol import Protocol
-from simstudy.protocols.variables import Variable, offered
+from simstudy.protocols.variables import Axes, Variable, offered
 from simstudy.selection.selectors import SELECTORS
 from simstudy.selection.settings import SelectionSettings
 from simstudy.settings import plain
@@ -66,3 +68,22 @@ class Cell:
             )
         classes = tuple(map(source.class_name, range(data.y.max() + 1)))
         self.protocol.check(data, self.selection, classes)
+
+
+def shared_layout(
+    cells: Iterable[Cell], outlines: Iterable[Outline]
+) -> tuple[dict[str, Variable], Axes]:
+    """The variables and the axes of a cube that holds all these cells."""
+    variables: dict[str, Variable] = {}
+    labels: dict[str, set[Sequence[Label]]] = {}
+    for cell, data in zip(cells, outlines, strict=True):
+        variables |= cell.variables(data)
+        for dim, along in cell.protocol.axes(data, cell.selection).items():
+            labels.setdefault(dim, set()).add(along)
+    return variables, {dim: _union(along) for dim, along in labels.items()}
+
+
+def _union(axes: set[Sequence[Label]]) -> Sequence[Label]:
+    if len(axes) == 1 or all(isinstance(axis, range) for axis in axes):
+        return max(axes, key=len)
+    return tuple(sorted(set().union(*axes)))

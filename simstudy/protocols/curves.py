@@ -1,6 +1,5 @@
 """The protocol `error-curves`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +12,7 @@ from simstudy.generators.study import Outline, Study
 from simstudy.prose import Say
 from simstudy.protocols.estimates import ESTIMATES
 from simstudy.protocols.protocol import Protocol, Result, check_splits, weighing
-from simstudy.protocols.variables import Variable
+from simstudy.protocols.variables import Axes, Variable
 from simstudy.seeds import Streams
 from simstudy.selection.ladder import ladder
 from simstudy.selection.prose import ladder_sentence
@@ -38,7 +37,7 @@ class ErrorCurves(Protocol):
     def variables(cls, offered: frozenset[str]) -> dict[str, Variable]:
         return {"error": Variable("estimated error rate", "Error", ("estimator", "subset_size"))}
 
-    def axes(self, data: Outline, method: SelectionSettings) -> dict[str, Sequence[Label]]:
+    def axes(self, data: Outline, method: SelectionSettings) -> Axes:
         sizes = ladder(method.genes_ranked(data.genes), method.f)[::-1]
         return {"estimator": self.estimators, "subset_size": tuple(sizes.tolist())}
 

@@ -14,7 +14,7 @@ from simstudy.errors import InputError
 from simstudy.generators.study import Outline, Study
 from simstudy.prose import Say
 from simstudy.protocols.outcome import Outcome
-from simstudy.protocols.variables import Value, Variable
+from simstudy.protocols.variables import Axes, Value, Variable
 from simstudy.seeds import Streams
 from simstudy.selection.settings import SelectionSettings
 from simstudy.selection.splits import Design
@@ -44,7 +44,7 @@ class Protocol(ABC):
     def variables(cls, offered: frozenset[str]) -> dict[str, Variable]:
         """What a result holds, on data that offer what `variables.offered` says."""
 
-    def axes(self, data: Outline, method: SelectionSettings) -> dict[str, Sequence[Label]]:
+    def axes(self, data: Outline, method: SelectionSettings) -> Axes:
         """The labels along each dimension of the variables."""
         return {"gene": range(data.genes)}
 

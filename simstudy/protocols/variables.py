@@ -1,6 +1,6 @@
 """How a variable of a result is declared, and what it may need of the data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from simstudy.arrays import Bools, Floats, Ints
@@ -8,6 +8,7 @@ from simstudy.cube import Label
 from simstudy.generators.study import Outline
 
 Value = float | Floats | Ints | Bools
+Axes = Mapping[str, Sequence[Label]]  # the labels along the dimensions that follow `replicate`
 
 TRUTH, FRESH, TWO_CLASSES = "true genes", "fresh samples", "two classes"
 
@@ -23,10 +24,3 @@ class Variable(NamedTuple):
 def offered(data: Outline) -> frozenset[str]:
     has = {TRUTH: data.has_truth, FRESH: data.has_fresh, TWO_CLASSES: data.y.max() == 1}
     return frozenset(filter(has.get, has))
-
-
-def union(axes: set[Sequence[Label]]) -> Sequence[Label]:
-    """The labels of a dimension along which cells may differ."""
-    if len(axes) == 1 or all(isinstance(axis, range) for axis in axes):
-        return max(axes, key=len)
-    return tuple(sorted(set().union(*axes)))

@@ -14,12 +14,10 @@ from simstudy.cube import Label
 from simstudy.generators.source import Source, source_key
 from simstudy.generators.study import Outline, outline
 from simstudy.protocols import protocols
-from simstudy.protocols.cell import Cell
-from simstudy.protocols.variables import Variable, union
+from simstudy.protocols.cell import Cell, shared_layout
+from simstudy.protocols.variables import Axes, Variable
 from simstudy.runner.records import Fields
 from simstudy.scenario.model import Scenario
-
-Axes = Mapping[str, Sequence[Label]]  # the labels along the dimensions that follow `replicate`
 
 
 @dataclass(frozen=True)
@@ -60,8 +58,6 @@ def make_work(
 ) -> Work:
     """`sources` is what `load_sources` returned. `cells` may stand in for the scenario's."""
     known: dict[object, tuple[str, Outline]] = {}
-    variables: dict[str, Variable] = {}
-    labels: dict[str, set[Sequence[Label]]] = {}
     recipes, outlines = [], []
     for cell in cells or scenario.cells:
         if cell.data not in known:
@@ -69,15 +65,12 @@ def make_work(
             known[cell.data] = name, outline(cell.data, sources[name])
         name, data = known[cell.data]
         own, axes = cell.variables(data), cell.protocol.axes(data, cell.selection)
-        variables |= own
-        for dim, along in axes.items():
-            labels.setdefault(dim, set()).add(along)
         lengths = tuple((dim, len(along)) for dim, along in axes.items())
         recipes.append(Recipe(cell, name, scenario.seed, _fields(tuple(own.items()), lengths)))
         outlines.append(data)
     identities = (_identity(*pair, sources) for pair in zip(recipes, outlines, strict=True))
     keys = [None if identity is None else key_of(identity) for identity in identities]
-    shared = {dim: union(along) for dim, along in labels.items()}
+    variables, shared = shared_layout(cells or scenario.cells, outlines)
     return Work(scenario, sources, variables, shared, recipes, outlines, keys)
 
 

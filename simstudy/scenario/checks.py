@@ -2,17 +2,17 @@
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from simstudy import limits
-from simstudy.cube import Label
 from simstudy.errors import InputError
 from simstudy.generators.settings import DataSettings
 from simstudy.generators.source import load_source, source_key
-from simstudy.generators.study import Outline, Source, check_data, outline
+from simstudy.generators.study import Outline, Source
+from simstudy.protocols.cell import shared_layout
 from simstudy.protocols.measures import MEASURES
 from simstudy.protocols.settings import ValidationSettings, settings_of
-from simstudy.protocols.variables import FRESH, TRUTH, TWO_CLASSES, Variable, union
+from simstudy.protocols.variables import FRESH, TRUTH, TWO_CLASSES, Variable
 from simstudy.scenario.dimensions import RESERVED
 from simstudy.scenario.model import Scenario
 from simstudy.scenario.settings import HOMES, SOURCE_SETTINGS
@@ -46,34 +46,30 @@ def load_sources(
 ) -> dict[str, Source]:
     """Load each source once, by its `source_key`, and check every cell against its source."""
     sources = dict(loaded or {})
-    known: dict[DataSettings, tuple[Source, Outline]] = {}
-    variables: dict[str, Variable] = {}
+    outlines: dict[DataSettings, Outline] = {}
+    keys = {data: source_key(data) for data in scenario.models("data")}
+    for data, key in keys.items():
+        if key not in sources:
+            sources[key] = load_source(data)
     acting: set[str] = set()
-    labels: dict[str, set[Sequence[Label]]] = {}
     for place, cell in enumerate(scenario.cells):
-        if cell.data not in known and (key := source_key(cell.data)) not in sources:
-            sources[key] = load_source(cell.data)
-        source, data = known.get(cell.data) or (sources[key], None)
+        source = sources[keys[cell.data]]
         try:
-            if data is None:
-                check_data(cell.data, source)
-                known[cell.data] = source, (data := outline(cell.data, source))
-            cell.check(data, source)
+            if cell.data not in outlines:
+                source.check(cell.data)
+                outlines[cell.data] = source.outline(cell.data)
+            cell.check(outlines[cell.data], source)
         except InputError as error:
             read = "" if scenario.simulated else f" The data are {source.describe()}."
             raise scenario.refusal(f"{error}{read}", scenario.where(place)) from error
-        acting.update(cell.acting(data))
-        variables |= cell.variables(data)
-        for dim, along in cell.protocol.axes(data, cell.selection).items():
-            labels.setdefault(dim, set()).add(along)
+        acting.update(cell.acting(outlines[cell.data]))
 
-    _check_cube(scenario, variables, {dim: len(union(along)) for dim, along in labels.items()})
+    variables, axes = shared_layout(scenario.cells, (outlines[c.data] for c in scenario.cells))
+    _check_cube(scenario, variables, {dim: len(along) for dim, along in axes.items()})
     _check_targets(scenario, variables)
     _check_idle(scenario, acting)
-    for source in sources.values():
-        drawn = [
-            d for d, (of, _) in known.items() if of is source and "total_genes" not in d.foreign
-        ]
+    for key, source in sources.items():
+        drawn = [data for data in keys if keys[data] == key and "total_genes" not in data.foreign]
         warn_of_repeats(source, max((data.total_genes for data in drawn), default=0))
     return sources
 
