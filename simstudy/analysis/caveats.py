@@ -22,7 +22,7 @@ class Caveat:
 def caveats(cube: xr.Dataset) -> list[Caveat]:
     simulated = design.record(cube)["simulated"]
     about_data = [_arrays(cube), *_synthetic(cube)] if simulated else [_REAL_DATA]
-    found = [_verdict(cube), *about_data, _biased(cube), _unfinished(cube)]
+    found = [_verdict(cube), *about_data, _biased(cube), _unfinished(cube), _warned(cube)]
     return [caveat for caveat in found if caveat]
 
 
@@ -103,3 +103,14 @@ def _unfinished(cube: xr.Dataset) -> Caveat | None:
     brief = f"of {status.size:,} results, these are left out: {' and '.join(counts)}"
     risk = " That can bias a mean, if failures depend on the data." if failed else ""
     return Caveat(brief, f"{brief.capitalize()}.{risk}")
+
+
+def warned_results(cube: xr.Dataset) -> int:
+    return int((cube["warnings"].values > 0).sum()) if "warnings" in cube else 0
+
+
+def _warned(cube: xr.Dataset) -> Caveat | None:
+    if not (count := warned_results(cube)):
+        return None
+    brief = f"a method warned in {count:,} of {cube['warnings'].size:,} results"
+    return Caveat(brief, f"{brief.capitalize()}, which are included.")

@@ -24,7 +24,9 @@ def measure_names(cube: xr.Dataset, wanted: Measures = None) -> list[str]:
         for name, variable in cube.data_vars.variables.items()
         if name != "status" and variable.dtype.kind in "biuf" and allowed.issuperset(variable.dims)
     ]
-    names = known if wanted is None else [wanted] if isinstance(wanted, str) else wanted
+    if wanted is None:
+        wanted = [name for name in known if name != "warnings"]  # a caveat tells of those
+    names = [wanted] if isinstance(wanted, str) else wanted
     for name in names:
         if name not in known:
             raise design.unknown("measure", name, known)

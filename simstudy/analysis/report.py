@@ -12,7 +12,7 @@ import jinja2
 import xarray as xr
 
 from simstudy.analysis import design, paragraphs
-from simstudy.analysis.caveats import caveat_texts
+from simstudy.analysis.caveats import caveat_texts, warned_results
 from simstudy.analysis.contrasts import Versus
 from simstudy.analysis.figures import plot, write_figure
 from simstudy.analysis.figures.frequency import has_frequencies
@@ -22,7 +22,7 @@ from simstudy.analysis.measures import Measures, error_pair, meaning, measure_na
 from simstudy.analysis.rerun import rerun_commands, scenario_toml
 from simstudy.analysis.tables import build_table
 from simstudy.analysis.verdict import verdict_of
-from simstudy.cube import by_traceback, failures
+from simstudy.cube import by_traceback, failures, warning_messages
 from simstudy.errors import InputError
 from simstudy.files import check_writable, replacing
 from simstudy.wording import replay_command
@@ -86,6 +86,9 @@ def write_report(
         measures={name: meaning(cube, name) for name in measure_names(cube, measures)},
         exhibits=_exhibits(cube, measures, versus, drawn=not opening),
         failures=_failures(cube, cube_path or f"{record['name']}.nc"),
+        warned=warned_results(cube)
+        and Exhibit("Warnings in a result", table=build_table(cube, "warnings")),
+        warnings=warning_messages(cube),
         missed=(record["target_mcse"] or {}).get("missed", []),
         scenario=scenario_toml(cube),
         rerun=rerun_commands(cube),

@@ -41,13 +41,15 @@ def csv_text(cube: xr.Dataset, measures: Measures = None, versus: Versus | None 
 
 
 def to_frame(cube: xr.Dataset, measures: Measures = None) -> pd.DataFrame:
-    """One row for each result: the dimensions, `replicate`, the measures and `status`.
+    """One row for each result: the dimensions, `replicate`, the measures, `warnings`, `status`.
 
     Error curves have a row for each estimator, and each size on the cell's ladder. A merged cube
     adds `seed`. `attrs["caveats"]` lists what to say beside these numbers.
     """
     names = measure_names(cube, measures)
-    results = cube[names + ["status"] * ("status" in cube)]
+    results = cube[
+        list(dict.fromkeys([*names, *filter(cube.__contains__, ("warnings", "status"))]))
+    ]
     if "replicate" not in results.dims:
         results = results.expand_dims("replicate")
     cells = [dim for dim in design.dimensions(results) if dim not in ("estimator", "subset_size")]

@@ -23,6 +23,14 @@ def test_options_pick_rows_and_levels(capsys):
     assert rows == [["snr", "f", "measure"], ["high", "0.5", "genes"], ["high", "0.5", "error"]]
 
 
+def test_the_cube_may_follow_the_measures(cube, capsys):
+    assert main(["summary", "--measures", "error", "genes", "study.nc"]) == 0
+    assert capsys.readouterr().out == summary_text(cube, ["error", "genes"]) + "\n"
+    with pytest.raises(SystemExit):
+        main(["summary", "--measures", "error"])
+    assert "required: CUBE" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("options", "levels"),
     [
@@ -61,6 +69,7 @@ def test_files_go_beside_the_cube_or_where_asked(command, written, tmp_path, cap
         ("plot study.nc --out a.doc", ".png, .svg or .pdf"),
         ("plot study.nc --out study.nc/a.png --measures error", "cannot write"),
         ("report study.nc --out ./study.nc", "destroy the cube"),
+        ("export study.nc --out study.nc", "destroy the cube"),
         ("report study.nc --out other.nc", "End it in .html"),
     ],
 )

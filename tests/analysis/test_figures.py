@@ -4,11 +4,14 @@ import warnings
 import matplotlib
 import numpy as np
 import pytest
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.ttGlyphPen import TTGlyphPen
+from matplotlib import font_manager
 from matplotlib.text import Text
 from scipy import stats
 
 import simstudy
-from simstudy.analysis.figures import save_figure
+from simstudy.analysis.figures import fonts, save_figure
 
 AWKWARD = ["_hidden", r"$\broken{$", "a plug-in with a very long name, alpha = 0.05, depth = 3"]
 FOUR = {"C": [0.01, 0.1, 1.0, 100.0], "selector": AWKWARD, "folds": [5, 10], "true_genes": [0, 9]}
@@ -204,3 +207,89 @@ def test_settings_are_named_in_words(make_cube):
 def test_a_few_methods_are_lines_along_a_scale(make_cube):
     cube = make_cube({"selector": ["svm-rfe", "lasso", "f-ratio", "random"], "folds": [2, 3, 4]})
     assert simstudy.plot(cube, measures="error").axes[0].get_xlabel() == "Folds"
+
+
+def y_labels(figure):
+    return [" ".join(axes.get_ylabel().split()) for axes in figure.axes if axes.get_ylabel()]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "order"),
+    [
+        ({"10": [10, 10], "30": [30, 30], "10-50": [10, 50]}, None),
+        ({"two": [10, 10], "three": [20, 20, 20]}, None),
+        ({"30-50": [30, 50], "10": [10, 10], "10-50": [10, 50]}, ["10", "10-50", "30-50"]),
+    ],
+)
+def test_class_sizes_are_joined_only_if_no_class_shrinks(make_cube, sizes, order):
+    [axes] = simstudy.plot(make_cube({"samples_per_class": sizes}), measures="error").axes
+    assert axes.lines[0].get_linestyle() == ("-" if order else "None")
+    assert [label.get_text() for label in axes.get_xticklabels()] == (order or list(sizes))
+
+
+@pytest.mark.parametrize("facets", [1, 2, 4, 6])
+def test_recall_never_stands_without_the_lists_size(make_cube, facets):
+    sweep = {"C": list(range(1, 9)), "folds": list(range(2, 9)), "snr": list(range(facets))}
+    labels = y_labels(simstudy.plot(make_cube(sweep, replicates=2)))
+    assert ("Recall" in labels) == ("Genes" in labels) == (facets < 6)
+
+
+def test_a_fixed_size_is_said_in_the_note(cube):
+    cube["genes"][:] = 20
+    notes = " ".join(simstudy.plot(cube, measures="recall").texts[-1].get_text().split())
+    assert "number of genes in a list is 20." in notes
+
+
+def test_unequal_classes_show_the_balanced_pair(make_cube):
+    cube = make_cube({"samples_per_class": {"even": [10, 10], "uneven": [10, 50]}}, replicates=3)
+    pair = ["True_balanced_error", "Balanced_error"]
+    assert y_labels(simstudy.plot(cube))[:2] == pair
+    axes = simstudy.plot(cube, "calibration").axes[0]
+    assert [axes.get_xlabel(), axes.get_ylabel()] == pair
+    assert y_labels(simstudy.plot(cube.sel(samples_per_class="even")))[0] == "True_error"
+    real = make_cube({}, dataset="colon", class_sizes=[22, 40])
+    assert y_labels(simstudy.plot(real))[0] == "Balanced_error"
+
+
+def test_a_sweep_of_targets_shows_the_rate_against_the_diagonal(make_cube):
+    cube = make_cube({"target_fdr": [0.01, 0.1], "selector": ["a", "b", "c"]})
+    figure = simstudy.plot(cube)
+    assert y_labels(figure) == ["List_fdr", "Recall", "Genes"]
+    rate, recall, _ = figure.axes
+    assert (rate.get_xlabel(), rate.get_xscale()) == ("Target FDR", "linear")
+    assert rate.lines[-1].get_xydata().tolist() == [[0, 0], [0.1, 0.1]]
+    assert len(rate.lines) == len(recall.lines) + 1
+
+
+def chinese_font(path):
+    """A font of one letter, which is a triangle."""
+    pen = TTGlyphPen(None)
+    pen.moveTo((0, 0)), pen.lineTo((500, 800)), pen.lineTo((900, 0)), pen.closePath()
+    font, glyph = FontBuilder(1000), pen.glyph()
+    font.setupGlyphOrder([".notdef", "liver"])
+    font.setupCharacterMap({ord("肝"): "liver"})
+    font.setupGlyf({".notdef": glyph, "liver": glyph})
+    font.setupHorizontalMetrics({".notdef": (1000, 0), "liver": (1000, 0)})
+    font.setupHorizontalHeader(ascent=800, descent=-200)
+    font.setupNameTable({"familyName": "One Letter", "styleName": "Regular", "psName": "OneLetter"})
+    font.setupOS2()
+    font.setupPost()
+    font.save(path)
+    return str(path)
+
+
+@pytest.mark.parametrize("installed", [True, False])
+def test_chinese_takes_an_installed_font_or_gets_one_line(
+    make_cube, tmp_path, monkeypatch, caplog, installed
+):
+    (tmp_path / "broken.ttf").write_text("no font")
+    files = [str(tmp_path / "broken.ttf")] + [chinese_font(tmp_path / "one.ttf")] * installed
+    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: files)
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", [*font_manager.fontManager.ttflist])
+    fonts._warn.cache_clear()
+    cube = make_cube({"selector": ["肝", "lasso"]}, title="肝")
+    with warnings.catch_warnings(action="error"):
+        save_figure(cube, tmp_path / "a.pdf", measures="error")
+        simstudy.plot(cube, measures="error").savefig(tmp_path / "a.png")
+    assert (b"OneLetter" in (tmp_path / "a.pdf").read_bytes()) == installed
+    assert ["drawn as boxes" in line for line in caplog.messages] == [True] * (not installed)

@@ -83,3 +83,9 @@ def test_the_aims_explain_only_the_levels_that_need_it(make_cube, tmp_path):
     cube = make_cube({"samples_per_class": {"10": [10, 10], "uneven": [5, 15]}}, dataset="colon")
     write_report(cube.drop_dims("gene"), tmp_path / "report.html", measures="error")
     assert "<dd>10; uneven ([5, 15])</dd>" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_large_report_drops_no_entry(make_cube, tmp_path):
+    cube = make_cube({"C": list(range(1, 46)), "folds": [2, 3], "f": [-1.0, 0.5]}, replicates=2)
+    write_report(cube[["error", "genes", "status"]], tmp_path / "report.html")
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<td>") == 45 * 2 * 2 * 2

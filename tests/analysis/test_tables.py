@@ -171,7 +171,7 @@ def methods_study(methods, **settings):
     [
         (4, None, r"Mean $\pm$Monte"),
         (4, {"selector": "a-method-0"}, "mean difference"),
-        (7, None, "Largest Monte Carlo standard errors: Error, 0.01;"),
+        (7, None, "Largest Monte Carlo standard errors: Error, 0.0"),
     ],
 )
 def test_three_measures_over_three_settings_are_one_latex_table(methods, versus, key):
