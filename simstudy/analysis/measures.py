@@ -72,13 +72,13 @@ def error_pair(cube: xr.Dataset) -> tuple[str, str]:
 
 
 def leading(cube: xr.Dataset, count: int, first: Sequence[str] = ()) -> list[str]:
-    """About `count` measures for a figure. The user's own come on top of those."""
+    """About `count` measures for a figure, from `first` on. The user's own come on top."""
     known, (estimate, truth) = measure_names(cube), error_pair(cube)
     errors = [truth, estimate] if has_unequal_classes(cube) or truth not in known else [truth]
     ranked = dict.fromkeys([*first, *errors, *_LEADING, estimate, *_FOLLOWING])
     wanted = [name for name in ranked if name in known] or known
     # Such as `genes` at a fixed size, or `recall` with no true genes: there is nothing to see.
-    varying = [name for name in wanted if name in first or not is_flat(cube, name)]
+    varying = [name for name in wanted if name in first[:1] or not is_flat(cube, name)]
     chosen = (varying or wanted)[:count]
     if "recall" in chosen and "genes" in varying:  # a longer list has more recall, whatever else
         chosen.append("genes")

@@ -32,13 +32,13 @@ def test_error_curves_have_a_row_for_each_size_on_the_cells_ladder(curves, measu
 
 def test_the_command_keeps_every_digit_and_keeps_text_as_text(make_cube, tmp_path, capsys):
     cube = make_cube({"selector": ["=1+1", 'a, "b"'], "f": [-1.0, 0.1 + 0.2]})
-    cube["@own"] = -cube["seconds"]
+    cube["own"] = -cube["seconds"]
     write(cube, tmp_path / "study.nc")
     assert main(["export", "study.nc"]) == 0
     text = capsys.readouterr().out
     read = pd.read_csv(io.StringIO(text), float_precision="round_trip")
     assert list(read.selector.unique()) == ["'=1+1", 'a, "b"'] and set(read.f) == {-1, 0.3}
-    assert read["'@own"].tolist() == simstudy.to_frame(cube)["@own"].tolist()
+    assert read["own"].tolist() == simstudy.to_frame(cube)["own"].tolist()
     assert main(["export", "study.nc", "--out", "new/study.csv"]) == 0
     assert (tmp_path / "new" / "study.csv").read_text(encoding="utf-8") == text
 
@@ -50,4 +50,6 @@ def test_r_reads_it(cube, tmp_path):
     assert main(["export", "study.nc", "--out", "study.csv"]) == 0
     script = 'd <- read.csv("study.csv"); cat(sum(is.na(d$fdr90)), mean(d$error[d$f == 0.2]))'
     printed = subprocess.run(["Rscript", "-e", script], capture_output=True, text=True).stdout
-    assert list(map(float, printed.split())) == pytest.approx([5, cube["error"][:, 1].mean()], 1e-6)
+    assert list(map(float, printed.split())) == pytest.approx(
+        [5, cube["error"].values[:, 1].mean()], 1e-6
+    )

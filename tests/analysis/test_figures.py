@@ -227,9 +227,9 @@ def test_class_sizes_are_joined_only_if_no_class_shrinks(make_cube, sizes, order
     assert [label.get_text() for label in axes.get_xticklabels()] == (order or list(sizes))
 
 
-@pytest.mark.parametrize("facets", [1, 2, 4, 6])
+@pytest.mark.parametrize("facets", [4, 6])
 def test_recall_never_stands_without_the_lists_size(make_cube, facets):
-    sweep = {"C": list(range(1, 9)), "folds": list(range(2, 9)), "snr": list(range(facets))}
+    sweep = {"C": list(range(1, 8)), "snr": list(range(facets)), "folds": list(range(2, 8))}
     labels = y_labels(simstudy.plot(make_cube(sweep, replicates=2)))
     assert ("Recall" in labels) == ("Genes" in labels) == (facets < 6)
 

@@ -70,7 +70,7 @@ def gap(X, y, rng, floor=0.1):
     return np.abs(X[y == 1].mean(0) - X[y == 0].mean(0)) / (X.std(0) + floor)
 
 def mask(X, y, rng):
-    return X[y == 1].mean(0) - X[y == 0].mean(0) > 0.8
+    return X[y == 1].mean(0) - X[y == 0].mean(0) > X.std(0)
 
 def first_is_true(outcome):
     return outcome.is_true[outcome.fits[0].ranking[0]]

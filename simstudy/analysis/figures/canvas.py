@@ -7,7 +7,6 @@ clipped or run into a neighbour, however long it is.
 import io
 import itertools
 import textwrap
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -25,7 +24,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Bbox
 
-from simstudy.analysis.figures.fonts import USUAL
+from simstudy.analysis.figures.fonts import USUAL, without_font_warnings
 
 # Type sizes are in points, lengths in inches.
 FONT, NOTE_FONT, TITLE_FONT = 8.0, 7.5, 10.5
@@ -60,15 +59,7 @@ MARKERS = "os^Dv<P>Xp*h"
 def house_style(families: Sequence[str] = ()) -> Iterator[None]:
     """Our style for the length of a block, whatever the user's is, with fonts to fall back on."""
     style = _STYLE | {"font.family": [USUAL, *families]}
-    with matplotlib.style.context(style, after_reset=True), _no_glyph_warnings():
-        yield
-
-
-@contextmanager
-def _no_glyph_warnings() -> Iterator[None]:
-    """Matplotlib warns of each missing letter, many times. `further_families` says it once."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with matplotlib.style.context(style, after_reset=True), without_font_warnings():
         yield
 
 
@@ -80,7 +71,7 @@ class StudyFigure(Figure):
     """A figure that notebooks can show although pyplot does not know of it."""
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        with _no_glyph_warnings():
+        with without_font_warnings():
             super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:

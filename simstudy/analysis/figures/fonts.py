@@ -1,8 +1,9 @@
 """Fonts for names in alphabets that matplotlib's own font lacks."""
 
 import logging
-from collections.abc import Set
-from contextlib import suppress
+import warnings
+from collections.abc import Iterator, Set
+from contextlib import contextmanager, suppress
 from functools import cache
 
 from matplotlib import font_manager
@@ -28,6 +29,25 @@ def further_families(text: str) -> list[str]:
     if missing:
         _warn()
     return families
+
+
+@contextmanager
+def without_font_warnings() -> Iterator[None]:
+    """Matplotlib warns of each missing letter, and of each font that has no bold."""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return "font weight" not in record.msg
+
+    finder = logging.getLogger(font_manager.__name__)
+    finder.addFilter(is_news)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings(
+                "ignore", "Glyph .* missing|Matplotlib currently does not support"
+            )
+            yield
+    finally:
+        finder.removeFilter(is_news)
 
 
 def _lacking(file: str, letters: Set[str]) -> Set[str]:

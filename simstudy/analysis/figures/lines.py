@@ -25,11 +25,11 @@ def draw(canvas: Canvas, request: Request) -> None:
     cube = request.cube
     calibrated = _shows_calibration(request)
     first = ["list_fdr", "recall"] * calibrated
-    found = request.estimates(default_count=3 if calibrated else 6, first=first)
+    found = request.estimates(default_count=2 if calibrated else 6, first=first)
     x, hue = _roles(request, found, "target_fdr" if calibrated else "subset_size")
     others = [dim for dim in panels.dimensions(found) if dim not in (x, hue)]
     if request.measures is None and (count := math.prod(found.sizes[dim] for dim in others)) > 1:
-        room = min(3 if calibrated else 5, max(1, 12 // count))
+        room = min(2 if calibrated else 5, max(1, 12 // count))
         found = found.sel(measure=leading(cube, room, first))
     policy = x == "f" and design.is_setting(cube, x)
     numeric = bool(x) and not policy and found[x].dtype.kind in "if"
