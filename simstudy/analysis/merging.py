@@ -154,9 +154,11 @@ def _filled(parts: list[_Part], axes: Mapping[str, list[Label]]) -> xr.Dataset:
             values = np.full((len(held), *target.shape[len(dims) :]), blank, variable.dtype)
             within: Any = (slice(None), *np.ix_(*(part.places[dim] for dim in last)))
             values[within] = variable.transpose(*dims, *last).values[done]
+            earlier = target[tuple(n[held] for n in at)]
             if name not in ("seconds", "warnings"):
-                _check_agreement(part, str(name), target[tuple(n[held] for n in at)], values[held])
-            target[tuple(n[~held] for n in at)] = values[~held]
+                _check_agreement(part, str(name), earlier, values[held])
+            values[held] = np.where(np.isnan(earlier), values[held], earlier)
+            target[at] = values
         block = np.ix_(*(part.places[dim] for dim in dims))
         status[block] = np.minimum(status[block], own)  # done, then failed, then not run
         part.repeated = int(held.sum())

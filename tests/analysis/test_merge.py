@@ -104,6 +104,12 @@ def test_changed_code_and_changed_tables_are_refused():
         simstudy.merge([with_bank(1), with_bank(2)])
 
 
+def test_a_measure_that_a_reused_result_lacks_comes_from_the_cube_that_has_it():
+    whole, lacking = sweep(), sweep()
+    lacking["true_auc"][:] = np.nan
+    assert_same_results(simstudy.merge([lacking, whole, lacking]), whole)
+
+
 def test_two_values_of_one_result_are_refused():
     edited = sweep()
     edited["recall"][0, 0, 0] += 0.2
