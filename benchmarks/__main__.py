@@ -4,7 +4,17 @@ import argparse
 import subprocess
 import sys
 
-NAMES = ["protocol", "ranking", "rivals", "released", "drawing", "runner", "reading", "analysis"]
+NAMES = [
+    "protocol",
+    "ranking",
+    "rivals",
+    "released",
+    "glmnet",
+    "drawing",
+    "runner",
+    "reading",
+    "analysis",
+]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
