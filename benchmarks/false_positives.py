@@ -1,6 +1,6 @@
 """Whether `select`'s verdict and intervals keep their stated rates.
 
-Usage: python benchmarks/false_positives.py noise|cohorts|coverage [DATA_SETS [REPEATS]]
+Usage: python -m benchmarks.false_positives noise|cohorts|coverage [DATA_SETS [REPEATS]]
 
 noise: how often pure noise "predicts", which should be 5% at most.
 cohorts: the same for samples of real cohorts, with their labels permuted.
@@ -8,14 +8,13 @@ coverage: how often the 95% intervals hold the final model's figures on the rest
 The cohorts are read from SIMSTUDY_REFERENCE_DATA.
 """
 
-import os
 import sys
-from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import simstudy
+from benchmarks.cohorts import NAMES, read
 
 GENES = 100
 COHORT_GENES = 1000
@@ -80,16 +79,10 @@ def noise_designs():
 
 
 def cohorts():
-    """Each one's name, values (on a logarithmic scale) and classes from 0."""
-    folder = Path(os.environ["SIMSTUDY_REFERENCE_DATA"], "cohorts")
-    for file in sorted(folder.glob("*.csv.gz")):
-        name = file.name.removesuffix(".csv.gz")
-        X, y = simstudy.read_expression(file, labels=folder / f"{name}.labels.csv")
-        X = X.to_numpy()
-        if X.min() == 0:
-            X = np.log2(X / X.sum(axis=1, keepdims=True) * 1e6 + 1)
-        genes = np.random.default_rng(0).permutation(X.shape[1])[:COHORT_GENES]
-        yield name, X[:, genes], np.unique(y, return_inverse=True)[1]
+    """Each one's name, values and classes."""
+    for name in NAMES:
+        X, y = read(name)
+        yield name, X[:, np.random.default_rng(0).permutation(X.shape[1])[:COHORT_GENES]], y
 
 
 def study_of(y, size, rng):

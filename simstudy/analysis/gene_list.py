@@ -58,10 +58,10 @@ def top_genes(cube: xr.Dataset, most: int) -> Table:
         for row in top.to_dict("records")
     ]
     key = f"Fitted on all samples, the method selected {len(selected):,} of {len(genes):,} genes."
-    if verdict and not verdict.shown:
+    differ = genes.reindex(columns=COLUMNS)["q_value"] <= Q_LEVEL
+    if verdict and not verdict.shown and not differ[genes["selected"]].any():
         key += " Noise would give such a list too."
     if "q_value" in genes:
-        differ = genes["q_value"] <= Q_LEVEL
         key += (
             f" Taken one at a time, {differ[genes['selected']].sum():,} of them differ between the "
             f"classes (q ≤ {Q_LEVEL}), and {differ[~genes['selected']].sum():,} of the others."

@@ -5,8 +5,10 @@ import json
 import os
 import pickle
 from collections.abc import Sequence
+from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from simstudy.arrays import Floats
 from simstudy.errors import InputError
 from simstudy.generators.real import RealData
 from simstudy.generators.settings import DataSettings
+from simstudy.plugins.importing import Importer, Module
 from simstudy.plugins.objects import Frozen
 from simstudy.reading.words import as_text, class_key
 from simstudy.selection.linear import LinearRule, by_pairs
@@ -122,31 +125,42 @@ class _StandIn:
     """Takes the place of one of our classes in a pickle, and only keeps what it is given."""
 
     kind: str
+    made: list[Any]
     arguments: tuple[Any, ...]
 
     def __new__(cls, *arguments: Any) -> "_StandIn":
         self = super().__new__(cls)
         self.arguments = arguments
+        cls.made.append(self)
         return self
 
 
 class _Unpickler(pickle.Unpickler):
-    file: Path
-    trust: bool
+    def __init__(self, stream: BinaryIO, trust: bool) -> None:
+        super().__init__(stream)
+        self._name, self._trust = stream.name, trust
+        self._made: list[Any] = []
 
     def find_class(self, module: str, name: str) -> Any:
-        if module.partition(".")[0] == "simstudy":
-            return type("StandIn", (_StandIn,), {"kind": name})
-        if self.trust or (module, name) in _HARMLESS:
-            return super().find_class(module, name)
-        raise InputError(f"{self.file} names {shown(f'{module}.{name}')}, {_NEEDS_TRUST}")
+        package, _, within = module.partition(".")
+        if package == "simstudy":
+            return type("StandIn", (_StandIn,), {"kind": name, "made": self._made})
+        if not (self._trust or (module, name) in _HARMLESS):
+            raise InputError(f"{self._name} names {shown(f'{module}.{name}')}, {_NEEDS_TRUST}")
+        if package.startswith("_simstudy_plugin_"):  # version 0.1.0's name for a user's files
+            return attrgetter(name)(self._users_files.load(within))
+        return super().find_class(module, name)
+
+    @cached_property
+    def _users_files(self) -> Importer:
+        """Their source comes before the fitted classifier in such a pickle."""
+        files = next(made for made in self._made if made.kind == "Snapshot").modules
+        return Importer({name: Module(f.file, f.source, f.folders) for name, f in files.items()})
 
 
 def _from_pickle(file: Path, trust: bool) -> tuple[dict[str, Any], Sequence[str]]:
     with file.open("rb") as stream:
-        unpickler = _Unpickler(stream)
-        unpickler.file, unpickler.trust = file, trust
-        model = unpickler.load()
+        model = _Unpickler(stream, trust).load()
     if getattr(model, "kind", None) != "Model":
         raise ValueError("it is a pickle of something else")
     return model.arguments or (_migrated(model), model._all_genes)

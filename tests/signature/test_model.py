@@ -141,10 +141,10 @@ def test_a_cube_and_a_pickle_give_the_model_back(select, cohort, classes):
     json.loads(found.cube.attrs["model"], parse_constant=pytest.fail)
 
 
-@pytest.mark.parametrize("name", ["svm", "three-classes", "no-genes", "plug-in"])
+@pytest.mark.parametrize("name", ["svm", "three-classes", "no-genes", "plug-in", "plug-in-file"])
 def test_a_released_pickle_predicts_as_it_did(name):
     new = pd.read_csv(STORED / "new.csv", index_col=0)
-    model = load_model(STORED / f"{name}.pickle", trust=name == "plug-in")
+    model = load_model(STORED / f"{name}.pickle", trust="plug-in" in name)
     assert model.predict(new.filter(like="GENE")).tolist() == new[name].tolist()
 
 

@@ -22,11 +22,17 @@ def nothing(X, y, rng):
     return np.zeros(X.shape[1], bool)
 
 
+Path("mine.py").write_text("""
+from sklearn.naive_bayes import GaussianNB
+class Mine(GaussianNB): pass
+def make(): return Mine(priors=[0.8, 0.1, 0.1])
+""")
 runs = {
     "svm": (X, np.where(y, "ill", "well"), {"size_rule": 4}),
     "three-classes": (X, y, {"size_rule": 4, "transform": "log-cpm", "classifier": "lda"}),
     "no-genes": (X, y > 0, {"selector": nothing}),
     "plug-in": (X, y, {"size_rule": 4, "classifier": GaussianNB()}),
+    "plug-in-file": (X, y, {"size_rule": 4, "classifier": "mine.py:make"}),
 }
 for name, (values, labels, settings) in runs.items():
     found = simstudy.select(values, labels, repeats=2, jobs=1, progress=False, **settings)
