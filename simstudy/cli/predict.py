@@ -15,9 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL", help="select's folder or its cube.nc, or a pickled model")
     add("data", metavar="DATA", help="an expression table, on the scale that select was given")
     add("--out", metavar="FILE", help="a .csv file (default: print the table)")
-    several = {"action": "append", "default": []}
-    add("--columns", metavar="PATTERN", help="the columns that hold values", **several)
-    add("--ignore", metavar="NAME", help="a column to leave out; may be repeated", **several)
+    add("--columns", action="append", metavar="PATTERN", help="the columns that hold values")
+    add("--ignore", action="append", metavar="NAME", help="a column to leave out; may be repeated")
     add("--trust", action="store_true", help="load a plug-in classifier, which can run any code")
 
 
@@ -32,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     if out and out.resolve() == Path(args.data).expanduser().resolve():
         raise InputError(f"{args.out} is the data. Give --out another name.")
     model = load_model(args.model, trust=args.trust)
-    table = model.table(args.data, ignore=args.ignore, columns=args.columns)
+    table = model.table(args.data, ignore=args.ignore or (), columns=args.columns or ())
     text = csv_text(table.reset_index(names="sample"))
     if out is None:
         sys.stdout.write(text)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -51,12 +52,14 @@ class Repeat(NestedCV):
         return cls(**vars(nested), sizes=tuple(sorted(set(sizes))))
 
     @classmethod
+    @cache
     def variables(cls, offered: frozenset[str]) -> dict[str, Variable]:
         return NestedCV.variables(offered) | _BY_SAMPLE | CURVES
 
     def axes(self, data: Outline, method: SelectionSettings) -> dict[str, Sequence[Label]]:
         classes = int(data.y.max()) + 1
-        return super().axes(data, method) | {
+        return {
+            **super().axes(data, method),
             "sample": range(len(data.y)),
             "class_pair": range(classes * (classes - 1) // 2),
             "list_size": self.sizes,

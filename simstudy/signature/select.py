@@ -184,6 +184,7 @@ def _final_fit(work: Work, fits: Pool) -> FinalFit:
     count = scenario.replicates * scenario.values("folds")[0]
     in_turn = count / min(fits.workers.slots(), scenario.replicates)
 
+    final: FinalFit
     (final,) = fits.map(partial(FinalFit.of, scenario.seed), [cell], "fit on all samples")
     if fits.progress and (seconds := final.seconds * in_turn) > _WORTH_SAYING:
         log.info("At this pace the %d fits take %s.", count, tqdm.format_interval(seconds))

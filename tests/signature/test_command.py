@@ -81,16 +81,17 @@ def test_files_that_select_did_not_write_are_kept(liver):
 def test_a_run_that_does_not_finish_writes_nothing(liver, monkeypatch, error, status):
     evaluate = protocols.evaluate
 
-    def failing(cell, source, seed, replicate):
+    def failing(cell, source, seed, replicate, *more):
         if replicate == 1:
             raise error
-        return evaluate(cell, source, seed, replicate)
+        return evaluate(cell, source, seed, replicate, *more)
 
     monkeypatch.setattr(protocols, "evaluate", failing)
     OUT.mkdir(parents=True)
     (OUT / "genes.csv").write_text("earlier")
     ended = liver()
     assert (ended.status, ended.out, contents()) == (status, "", {"genes.csv": b"earlier"})
+    assert ("ZeroDivisionError" in ended.err) == (status == 1)
 
 
 def test_a_failing_plug_in_shows_its_traceback(liver):
@@ -195,13 +196,11 @@ def test_the_shared_files_name_no_sample(cohort, command):
 
 
 @pytest.mark.parametrize("table", ["whole", "estimated"])
-def test_depth_alone_does_not_predict(command, reference_data, table):
+def test_depth_alone_does_not_predict(select, reference_data, table):
     folder = reference_data / "slips" / "estimated-counts"
-    ended = command(
-        "select", f"{folder / table}.csv", "--labels", str(folder / "labels.csv"), *QUICK
-    )
-    assert ended.out.startswith("Warning: The classes differ in depth")
-    assert "not been shown" in ended.out
+    found = select(folder / f"{table}.csv", folder / "labels.csv")
+    assert repr(found).startswith("Warning: The classes differ in depth")
+    assert not found.verdict.shown
 
 
 def test_predict(liver, command, cohort):
