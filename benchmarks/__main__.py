@@ -8,6 +8,7 @@ NAMES = [
     "protocol",
     "ranking",
     "rivals",
+    "fdr",
     "released",
     "glmnet",
     "drawing",

@@ -106,7 +106,7 @@ def beside_ipss(folder, cohorts):
         yield name, with_error(rate), with_error(recall), f"{seconds.mean():.2f}"
 
 
-def main(folder=None, replicates=30):
+def main(folder=None, replicates=25):
     folder = Path(folder or Path(os.environ.get("SIMSTUDY_REFERENCE_DATA", ""), "cohorts"))
     if not folder.is_dir():
         print("Skipped: give a folder of cohorts, or set SIMSTUDY_REFERENCE_DATA.")

@@ -163,7 +163,7 @@ class SVMRFE(_Eliminator):
         Multiplies each class's cost, as in SVC.
     target_fdr : float, default=None
         In place of that, keep the genes that pass this false discovery rate, which may be none.
-        They are ranked 40 times among decoys. The rate is shown by simulation, and is not proved.
+        They are ranked 72 times among decoys. The rate is shown by simulation, and is not proved.
     random_state : int, RandomState or None, default=0
         Draws the decoys.
 

@@ -14,10 +14,10 @@ import numpy as np
 from simstudy.arrays import Floats, Ints
 from simstudy.selection.splits import Design
 
-DECOYS = 4  # for each gene
-DEALS = 8
+DECOYS = 5  # for each gene; no list can be shorter than 1 / (DECOYS × rate)
+DEALS = 12  # with fewer, a lone true gene is often lost in the noise of the ranks
 # Decoys of one shuffle keep their correlations, and so are lucky or unlucky together. With only
-# one shuffle for each copy of the table, the rate passed its target on real noise.
+# one shuffle for each copy of the table, the rate on real noise is a little over its target.
 _SHUFFLES = 20
 
 

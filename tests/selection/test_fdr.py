@@ -74,8 +74,8 @@ def test_decoys_keep_the_rate_and_find_true_genes(settings, copies):
     lists = [selected(draw(seed), **settings).genes for seed in range(15)]
     assert np.mean([(genes >= 20).sum() / max(len(genes), 1) for genes in lists]) < 0.22
     assert np.mean([(genes < 20).sum() for genes in lists]) > 14
-    on_noise = [len(selected(draw(seed, true=0), **settings).genes) for seed in range(15)]
-    assert np.count_nonzero(on_noise) <= 5
+    on_noise = [selected(draw(seed, true=0), target_fdr=0.1, **settings) for seed in range(15)]
+    assert sum(len(found.genes) > 0 for found in on_noise) <= 3
 
 
 def test_held_out_samples_sway_no_decoy():
