@@ -14,6 +14,8 @@ from simstudy.runner.schedule import Costs
 
 log = logging.getLogger("simstudy")
 
+_LONGER = 4  # a slow result is told of when it has run so many times as long as the last one told
+
 
 def drawing_interval() -> float:
     """The seconds between drawings of a bar. A log file keeps every one, so it gets few."""
@@ -54,7 +56,7 @@ class Progress:
                 note = "" if left is None else f"{how} {tqdm.format_interval(left + 0.5)} left"
                 if slow := slowest():
                     note = f"{slow[0]} has run for {tqdm.format_interval(slow[1])}"
-                    if slow[1] > 4 * told:  # the bar may be hidden, or too narrow
+                    if slow[1] > _LONGER * told:  # the bar may be hidden, or too narrow
                         log.info("Still computing: %s.", note)
                         told = slow[1]
                 self._set(note)

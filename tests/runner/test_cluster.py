@@ -34,9 +34,10 @@ def start_scheduler():
 
 
 @contextmanager
-def worker(address, folder):
+def worker(address, folder, threads=1):
     """A worker whose folder holds none of the sweep's files."""
-    options = f"--host {HOST} --no-dashboard --dashboard-address {HOST}:0 --no-nanny --nthreads 1"
+    options = f"--host {HOST} --no-dashboard --dashboard-address {HOST}:0 --no-nanny"
+    options += f" --nthreads {threads}"
     words = [sys.executable, "-m", "distributed.cli.dask_worker", address, *options.split()]
     with subprocess.Popen([*words, "--local-directory", folder], cwd=folder) as process:
         try:
@@ -82,6 +83,28 @@ def test_a_cluster_gives_the_local_cube_though_a_worker_dies(
 
         plugins = client.run_on_scheduler(lambda dask_scheduler: [*dask_scheduler.worker_plugins])
         assert not [name for name in plugins if "simstudy" in name]
+
+
+def test_a_result_that_crashes_costs_two_workers_and_fails_alone(tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(cluster, "_MOURNING_SECONDS", 0)
+    scenario = troubled(replicates=1)
+    use = scenario["selection"].pop("selector")
+    levels = {"fatal": {"use": use, "fatal": True}, "fine": use, "built-in": "f-ratio"}
+    scenario["sweep"] = {"selector": levels}
+    with start_scheduler() as scheduler, ThreadPoolExecutor() as thread, ExitStack() as stack:
+        address, started = scheduler.scheduler_address, []
+        running = thread.submit(simstudy.sweep, scenario, client=address)
+
+        def keep_one_worker():
+            if not started or started[-1].poll() is not None:
+                folder = tmp_path_factory.mktemp("worker")
+                started.append(stack.enter_context(worker(address, folder, threads=2)))
+            return running.done()
+
+        with pytest.warns(RuntimeWarning, match="1 result failed"):
+            wait_for(keep_one_worker)
+        assert [process.poll() for process in started] == [7, 7, None]
+    assert running.result()["status"].values.tolist() == [[1], [0], [0]]
 
 
 def test_losing_the_scheduler_ends_the_sweep(caplog):

@@ -1,13 +1,15 @@
 """The sweep command: its files, messages, refusals and dry run."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import simstudy
 from simstudy.runner import dry_run
-from tests.runner.helpers import TINY, assert_same, tiny, write_scenario
+from tests.runner.helpers import TINY, assert_same, tiny, wait_for, write_scenario
 
 
 def files():
@@ -92,3 +94,57 @@ def test_a_dry_run_knows_when_the_target_is_met(sweep):
     scenario = tiny(replicates=1000, target_mcse={"error": 0.5})
     sweep(scenario=scenario)
     assert "Results: 0 to compute, 80 to reuse" in sweep("--dry-run", scenario=scenario).out
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("words", [["--help"], ["datasets"]])
+def test_a_full_standard_output_gets_one_message(words):
+    with Path("/dev/full").open("w") as full:
+        ended = subprocess.run(
+            [sys.executable, "-m", "simstudy", *words],
+            stdout=full,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+    assert ended.returncode == 2
+    assert ended.stderr.splitlines() == [
+        "error: cannot write the output: No space left on device. Send it where there is room."
+    ]
+
+
+def test_a_damaged_block_of_a_cube_gets_one_message(sweep, command):
+    sweep()
+    path = Path("results/study.nc")
+    contents = bytearray(path.read_bytes())
+    contents[contents.index(simstudy.load(path)["error"].values.tobytes()) + 7] ^= 1
+    path.write_bytes(contents)
+    for words in (["summary"], ["report"], ["replay", "f=-1", "snr=low", "replicate=0"]):
+        ended = command(words[0], str(path), *words[1:])
+        assert (ended.status, ended.err.count("\n")) == (2, 1)
+        assert "study.nc is damaged" in ended.err
+    assert "24 reused" in sweep().tally
+    assert command("summary", str(path)).status == 0
+
+
+def test_many_cells_are_announced_before_they_are_built(sweep, monkeypatch):
+    def interrupt(scenario):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("simstudy.scenario.loading.check_settings", interrupt)
+    levels = {name: list(range(1, 101)) for name in ("snr", "C", "total_genes")}
+    ended = sweep(scenario={"replicates": 1, "sweep": levels})
+    assert ended.err.startswith("Checking 1,000,000 cells")
+
+
+def test_the_result_that_hangs_is_named(sweep, before_each, monkeypatch, caplog):
+    monkeypatch.setattr("simstudy.runner.filling.SLOW_SECONDS", 0.05)
+    monkeypatch.setattr("simstudy.runner.filling._SLOW_TIMES", 0)
+    monkeypatch.setattr("simstudy.runner.progress.drawing_interval", lambda: 0.01)
+    monkeypatch.setattr("simstudy.runner.progress._LONGER", 0)
+
+    def hang(cell, replicate):
+        if (cell.selection.f, cell.data.snr[0], replicate) == (0.5, 2, 4):
+            wait_for(lambda: "Still computing: f=0.5 snr=high replicate=4 has run" in caplog.text)
+
+    before_each(hang)
+    assert sweep().status == 0

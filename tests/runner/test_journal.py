@@ -1,6 +1,8 @@
 """Nothing is computed twice, and nothing stale or damaged is reused."""
 
 import shutil
+import socket
+import sqlite3
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ from hypothesis import strategies as st
 import simstudy
 from simstudy.protocols import protocols
 from simstudy.runner import journal as journals
-from tests.runner.helpers import assert_same, execute, tiny
+from tests.runner.helpers import assert_same, execute, tiny, wait_for
 
 JOURNAL = Path("results/study.journal")
 
@@ -154,3 +156,45 @@ def test_a_full_disk_stops_the_sweep_and_the_next_one_goes_on(sweep, monkeypatch
     [(kept,)] = execute(JOURNAL, "SELECT count(*) FROM results")
     assert 0 < kept < 200
     assert f"{200 - kept} computed, {kept} reused" in sweep("--replicates", "50").tally
+
+
+def test_a_setting_that_has_no_effect_changes_no_key(sweep):
+    sweep("--replicates", "1")
+    ended = sweep("--replicates", "1", "--set", "bootstraps=31")
+    assert "0 computed, 4 reused" in ended.tally
+    assert "Kept the earlier" not in ended.err
+
+
+@pytest.fixture
+def faulty_locks(monkeypatch):
+    """As on some network filesystems, SQLite's locks all succeed."""
+    connect = sqlite3.connect
+    monkeypatch.setattr(
+        sqlite3, "connect", lambda path, **_: connect(f"file:{path}?nolock=1", uri=True)
+    )
+    monkeypatch.setattr(journals, "LEASE_SECONDS", 1.5)
+
+
+def test_a_second_sweep_is_refused_though_locks_do_not_work(sweep, faulty_locks):
+    with journals.writing(JOURNAL):
+        for options in ([], ["--dry-run"]):
+            assert "another sweep is running" in sweep(*options).err
+    assert [path.name for path in JOURNAL.parent.iterdir()] == [JOURNAL.name]
+
+
+def test_the_lease_of_a_sweep_that_died_on_another_machine_runs_out(sweep, faulty_locks):
+    lease = Path(f"{JOURNAL}.lock")
+    with journals.writing(JOURNAL):
+        left = lease.read_text().replace(socket.gethostname(), "elsewhere")
+    lease.write_text(left)
+    ended = sweep("--replicates", "1")
+    assert "a sweep on another machine" in ended.err
+    assert "4 computed" in ended.tally
+
+
+def test_a_sweep_that_has_lost_its_lease_writes_no_more(faulty_locks):
+    with pytest.raises(simstudy.InputError, match="has lost"), journals.writing(JOURNAL) as journal:
+        Path(f"{JOURNAL}.lock").unlink()
+        wait_for(lambda: journal._lease.compromise)
+        journal.add("key", {0: b"late"})
+    assert execute(JOURNAL, "SELECT * FROM results") == []

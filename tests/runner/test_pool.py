@@ -11,8 +11,10 @@ import psutil
 import pytest
 
 from simstudy.errors import InputError
+from simstudy.runner import doing
 from simstudy.runner.pool import MethodFailed, pool
 from simstudy.runner.workers import LocalWorkers
+from tests.runner.helpers import wait_for
 
 
 class Counted:
@@ -47,8 +49,11 @@ def test_two_workers_answer_in_order_stop_early_and_survive_deaths():
             list(fits.map(die, [2]))
         with pytest.raises(MethodFailed, match=r"(?s)A fit failed.*ZeroDivisionError"):
             list(fits.map(lambda shared, item: 1 / item, [1, 0]))
+        stuck = fits.workers.submit(lambda _: doing.note(3, 7) or time.sleep(600))
+        assert [note[1:] for note in wait_for(fits.workers.doing)] == [(3, 7)]
         (pid,) = fits.map(lambda *_: os.getpid(), [0])
     assert not psutil.pid_exists(pid)
+    assert stuck.exception(timeout=60)
 
 
 def test_a_short_run_without_plugins_starts_no_process_and_does_no_spare_work():
