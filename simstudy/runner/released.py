@@ -12,6 +12,7 @@ from typing import Any
 
 from simstudy.runner.records import Fields, fields_of
 from simstudy.runner.work import Work, key_of
+from simstudy.scenario.settings import SECTIONS
 from simstudy.settings import plain
 
 # Only those of a simulation matter as defaults: real data had them too.
@@ -61,7 +62,7 @@ def old_key(work: Work, index: int, provenance: Mapping[str, Any]) -> str | None
     cell, scenario = recipe.cell, provenance["scenario"]
     # The settings that had no effect are the cube's, or if it swept them, the cell's.
     own = vars(cell.data) | vars(cell.selection) | vars(cell.protocol)
-    fixed = scenario["data"] | scenario["selection"] | scenario["validation"]
+    fixed = {name: value for table in SECTIONS for name, value in scenario.get(table, {}).items()}
     ignored = () if cell.data.simulated else ("samples_per_class", *cell.data.foreign)
     known = {name: plain(value) for name, value in own.items() if name not in ignored} | fixed
     settings = {name: known.get(name, default) for name, default in _SETTINGS.items()}
