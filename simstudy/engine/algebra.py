@@ -4,15 +4,19 @@ A length is rounded up to whole lanes. Sums are taken in a fixed order, so equal
 bits, and no result depends on a BLAS library or its threads.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import binding
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.compiling import allocating, inlined, kernel
 from simstudy.engine.interrupts import worked
-from simstudy.engine.lanes import LANES, load, multiply_add, splat, store, total
+from simstudy.engine.lanes import LANES, load, multiply_add, prefetch, splat, store, total
 
-# So many genes' rows stay in the processor's cache while their products are summed.
-_BLOCK = 96
+_CACHED_VALUES, _AHEAD = 2**17, 12
+# Whether the processor has registers for a tile of two lanes. The sums are the same either way.
+_WIDE = bool(binding.get_host_cpu_features().get("avx512f"))
 
 
 @inlined
@@ -51,6 +55,14 @@ def copy(target: Floats, row: Floats, length: int) -> None:
     while at < length:
         store(target, at, load(row, at))
         at += LANES
+
+
+@inlined
+def look_ahead(matrix: Floats, genes: Ints, position: int, length: int) -> None:
+    """Send for a row that is soon needed: the processor cannot foresee rows in no order."""
+    if matrix.size > _CACHED_VALUES and position + _AHEAD < len(genes):
+        for at in range(0, length, LANES):
+            prefetch(matrix, (genes[position + _AHEAD], at))
 
 
 @inlined
@@ -139,6 +151,12 @@ def multiply_lower(target: Floats, lower: Floats, vector: Floats, size: int) -> 
         target[i + 2], target[i + 3] = total(c), total(d)
 
 
+@inlined
+def _add_tile(gram: Floats, i: int, j: int, sign: float, rows: tuple[Any, ...]) -> None:
+    for row in range(4):
+        store(gram, (i + row, j), multiply_add(splat(sign), rows[row], load(gram, (i + row, j))))
+
+
 @kernel
 def add_products(gram: Floats, sign: float, matrix: Floats, genes: Ints) -> None:
     """gram += sign · x xᵀ for the row x of each of the genes.
@@ -146,24 +164,29 @@ def add_products(gram: Floats, sign: float, matrix: Floats, genes: Ints) -> None
     `gram` has rows for the training samples (padded), and a column for every sample.
     """
     height, width = gram.shape
-    signs = splat(sign)
-    for start in range(0, len(genes), _BLOCK):
-        block = genes[start : start + _BLOCK]
+    step = min(max(height // 4, 32), 128)  # genes whose rows stay in the cache while they are used
+    for start in range(0, len(genes), step):
+        block = genes[start : start + step]
         worked(len(block) * height * width)
-        for j in range(0, width, LANES):
-            # A tile of 4 × 8 is summed in registers. Those below the diagonal are copied later.
+        for j in range(width - LANES, -1, -LANES * (1 + _WIDE)):
+            k = max(j - LANES * _WIDE, 0)
+            for gene in genes[start + step : start + 2 * step]:
+                prefetch(matrix, (gene, j))
+                prefetch(matrix, (gene, k))
+            # A tile of four rows is summed in registers. Those below the diagonal are copied later.
             for i in range(0, min(height, j + LANES), 4):
-                a = b = c = d = splat(0.0)
+                a = b = c = d = e = f = g = h = splat(0.0)
                 for gene in block:
-                    x, columns = matrix[gene], load(matrix, (gene, j))
-                    a = multiply_add(splat(x[i]), columns, a)
-                    b = multiply_add(splat(x[i + 1]), columns, b)
-                    c = multiply_add(splat(x[i + 2]), columns, c)
-                    d = multiply_add(splat(x[i + 3]), columns, d)
-                store(gram, (i, j), multiply_add(signs, a, load(gram, (i, j))))
-                store(gram, (i + 1, j), multiply_add(signs, b, load(gram, (i + 1, j))))
-                store(gram, (i + 2, j), multiply_add(signs, c, load(gram, (i + 2, j))))
-                store(gram, (i + 3, j), multiply_add(signs, d, load(gram, (i + 3, j))))
+                    x, u, v = matrix[gene], load(matrix, (gene, j)), load(matrix, (gene, k))
+                    x0, x1 = splat(x[np.uint64(i)]), splat(x[np.uint64(i + 1)])
+                    x2, x3 = splat(x[np.uint64(i + 2)]), splat(x[np.uint64(i + 3)])
+                    a, e = multiply_add(x0, u, a), multiply_add(x0, v, e)
+                    b, f = multiply_add(x1, u, b), multiply_add(x1, v, f)
+                    c, g = multiply_add(x2, u, c), multiply_add(x2, v, g)
+                    d, h = multiply_add(x3, u, d), multiply_add(x3, v, h)
+                _add_tile(gram, i, j, sign, (a, b, c, d))
+                if _WIDE and k < j:
+                    _add_tile(gram, i, k, sign, (e, f, g, h))
     for i in range(LANES, height):
         for j in range(i // LANES * LANES):
             gram[i, j] = gram[j, i]

@@ -2,7 +2,7 @@
 
 The basis B is a set of samples that lie between their bounds, and for which the bordered matrix
 [[0, 1ᵀ], [1, K_BB]] can be inverted. That inverse is kept, with the border in slot 0. A sample that
-enters or leaves, or a gene that leaves, changes it by a rank-one term. When K is singular, samples
+enters or leaves, or a gene that does, changes it by a rank-one term. When K is singular, samples
 that depend on the basis wait outside it, even between their bounds.
 """
 
@@ -125,11 +125,11 @@ def refactor(svm: Machine, largest: float) -> None:
 
 
 @kernel
-def remove_gene(svm: Machine, x: Floats) -> None:
-    """Follow K −= x xᵀ, keeping β."""
+def follow_gene(svm: Machine, x: Floats, sign: float) -> None:
+    """Follow K += sign · x xᵀ, keeping β."""
     size = svm.status[SIZE]
     worked(size * size)
-    add_scaled(svm.residual, dot(x, svm.beta, svm.samples), x, len(x))
+    add_scaled(svm.residual, -sign * dot(x, svm.beta, svm.samples), x, len(x))
     if size == 0 or svm.status[STALE]:
         return
     right_side, image = svm.work[0], svm.work[1]
@@ -137,8 +137,8 @@ def remove_gene(svm: Machine, x: Floats) -> None:
     for slot in range(1, size):
         right_side[slot] = x[svm.basis[slot]]
     multiply_lower(image, svm.inverse, right_side, size)
-    pivot = 1 - dot(right_side, image, size)  # Sherman and Morrison; 0 if the basis collapses
-    if pivot > 1e-4:
-        add_outer_lower(svm.inverse, 1 / pivot, image, size)
+    pivot = 1 + sign * dot(right_side, image, size)  # Sherman and Morrison
+    if 1e-4 < pivot < 1e4:  # it is 0 if the basis collapses
+        add_outer_lower(svm.inverse, -sign / pivot, image, size)
     else:
         svm.status[STALE] = 1

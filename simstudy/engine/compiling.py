@@ -27,10 +27,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 INTS = types.Array(types.int64, 1, "C", readonly=True)
 FLOATS = types.Array(types.float64, 1, "C", readonly=True)
 MATRIX = types.Array(types.float64, 2, "C", readonly=True)
+ANY_MATRIX = types.Array(types.float64, 2, "A", readonly=True)
 INT_MATRIX = types.Array(types.int64, 2, "C", readonly=True)
 # What they fill.
 OUT_INTS, OUT_INT_MATRIX = types.int64[::1], types.int64[:, ::1]
 OUT_FLOATS, OUT_MATRIX = types.float64[::1], types.float64[:, ::1]
+
+# It spares itself scipy, which numba would import, and all collecting of garbage.
+_COMPILER = """
+import gc, os, pkgutil, sys
+gc.disable()
+sys.modules["scipy"] = None
+pkgutil.resolve_name(sys.argv[1]).print_code()
+sys.stdout.flush()
+os._exit(0)
+"""
 
 
 def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
@@ -91,10 +102,9 @@ class _EntryPoint:
         if not _EntryPoint.announced:
             _EntryPoint.announced = True
             print("Compiling simstudy's engine for this machine, once ...", file=sys.stderr)
-        script = f"import pkgutil; pkgutil.resolve_name({self._name!r}).print_code()"
         settings = {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "NUMBA_DISABLE_JIT": "0"}
         ended = subprocess.run(
-            [sys.executable, "-P", "-c", script],
+            [sys.executable, "-P", "-c", _COMPILER, self._name],
             env=os.environ | settings,
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -16,11 +16,12 @@ from simstudy.engine.compiling import (
     entry_point,
 )
 from simstudy.engine.machines import (
-    build_gram,
+    change_genes,
+    clear_gram,
+    largest_entry,
     new_machines,
     predict_held_out,
     raise_cost,
-    remove_genes,
     solve_all,
     vanished,
 )
@@ -47,10 +48,11 @@ def eliminate(
     weights: Floats,
     intercepts: Floats,
 ) -> float:
-    """Train at each rung: a size, which never rises, and a cost, which never falls.
+    """Train at each rung: a size, and a cost that never falls.
 
     `matrix` and `lengths` come from `scale_genes`. `genes` ends up worst first. Unless they are
     `ordered` so already, they leave by weight, and `sizes` must run from all of them to one.
+    If they are, the sizes may rise instead, which multiplies each gene into K only once.
 
     Fills the predictions (rungs × held-out samples), and the weights (machines × genes, best first)
     and intercepts for as many genes as `weights` has room for. Gives the tolerance to which every
@@ -59,7 +61,8 @@ def eliminate(
     svms = new_machines(matrix, y, class_weights)
     tiers, kept = new_tiers(genes, svms.beta), np.zeros(svms.beta.shape)
     keep, final = weights.shape[1], len(genes) * ordered  # positions before `final` are settled
-    rung = removed = depth = 0
+    clear_gram(svms)
+    rung, removed, depth = 0, len(genes), 0  # K holds the genes from position `removed` on
     trace = built_trace = largest = longest = loosest = 0.0
     cost = costs[0]
     while rung < len(sizes):
@@ -67,15 +70,17 @@ def eliminate(
         start = len(genes) - size
         for position in range(removed, start):
             trace -= lengths[genes[position]] ** 2
-        if trace * _SHRINKAGE <= built_trace or size <= start - removed:
-            largest = build_gram(svms, matrix, genes[start:])
-            trace = longest = 0.0
-            for position in range(start, len(genes)):
+        if start > removed and (trace * _SHRINKAGE <= built_trace or size <= start - removed):
+            clear_gram(svms)
+            removed, trace, longest = len(genes), 0.0, 0.0
+        if start > removed:
+            change_genes(svms, matrix, genes[removed:start], -1.0)
+        elif start < removed:
+            change_genes(svms, matrix, genes[start:removed], 1.0)
+            for position in range(start, removed):
                 trace += lengths[genes[position]] ** 2
                 longest = max(longest, lengths[genes[position]])
-            built_trace = trace
-        elif start > removed:
-            remove_genes(svms, matrix, genes[removed:start])
+            built_trace, largest = trace, largest_entry(svms)
         removed = start
         if costs[rung] > cost:
             raise_cost(svms, cost, costs[rung])

@@ -61,6 +61,20 @@ def _store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     return types.none(array, index, lanes), generate
 
 
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start bringing array[index] into the processor's cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        hints = [ir.IntType(32)(hint) for hint in (0, 2, 1)]  # to read, into level 2, as data
+        function_type = ir.FunctionType(ir.VoidType(), [address.type, *(h.type for h in hints)])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        builder.call(function, [address, *hints])
+        return context.get_dummy_value()
+
+    return types.none(array, index), generate
+
+
 def _splat(_: Any, value: Any) -> Any:
     """One value in every lane."""
 
@@ -88,6 +102,10 @@ def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 def _floor(_: Any, a: Any) -> Any:
     return _LANES(a), _llvm_function("floor")
+
+
+def _root(_: Any, a: Any) -> Any:
+    return _LANES(a), _llvm_function("sqrt")
 
 
 def _where_above(_: Any, a: Any, b: Any, if_so: Any, if_not: Any) -> Any:
@@ -135,9 +153,11 @@ _define(operator.truediv, ir.IRBuilder.fdiv)
 
 load = intrinsic(_load)
 store = intrinsic(_store)
+prefetch = intrinsic(_prefetch)
 splat = intrinsic(_splat)
 multiply_add = intrinsic(_multiply_add)
 floor = intrinsic(_floor)
+root = intrinsic(_root)
 where_above = intrinsic(_where_above)
 maximum = intrinsic(_maximum)
 total = _reduction(ir.IRBuilder.fadd)

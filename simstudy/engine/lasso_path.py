@@ -7,6 +7,10 @@ another gene's product reaches ±λ and it enters, or an active gene's β reache
 
 Counts and copied genes make several such events fall together. They are taken one at a time, the
 lowest index first, which cannot cycle. scikit-learn's `lars_path` leaves the path at such a tie.
+
+Most genes are far from entering. One enters when its product with θ = residual / λ reaches ±1, and
+that moves at most ‖x‖ times as far as θ does. So a gene is not looked at again until θ has
+travelled far enough. The path is exact.
 """
 
 import math
@@ -15,14 +19,15 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
-from simstudy.engine.algebra import add_scaled, clear, dot, padded
-from simstudy.engine.compiling import FLOATS, MATRIX, OUT_FLOATS, entry_point, kernel
+from simstudy.engine.algebra import add_scaled, clear, dot, look_ahead, padded
+from simstudy.engine.compiling import FLOATS, MATRIX, OUT_FLOATS, entry_point, inlined, kernel
 from simstudy.engine.interrupts import worked
 
 # The path ends at this λ for each sample. Below it the fit is exact but for rounding.
 _LEAST_PENALTY = 1e-7
 _SAME_PENALTY = 1e-12  # for each sample too
 _LEAST_RATE = 1e-9
+_NEARLY_ONE = 1 - 1e-5
 
 
 class _Active(NamedTuple):
@@ -33,6 +38,11 @@ class _Active(NamedTuple):
     basis: Floats
     rates: Floats  # how fast each β grows as λ falls
     fit_rate: Floats  # the same for Xβ, by sample
+
+
+class _Watch(NamedTuple):
+    due: Floats  # by gene: it cannot enter until θ has travelled so far, in units of 1 / ‖x‖
+    genes: Ints  # room for those that are due
 
 
 @kernel
@@ -68,15 +78,42 @@ def _set_rates(active: _Active, count: int, signs: Floats) -> None:
             rates[earlier] -= factor[slot, earlier] * rates[slot]
 
 
+@inlined
+def _journey(
+    residual: Floats, fit_rate: Floats, samples: int, penalty: float, fall: float
+) -> float:
+    """How far θ travels as λ falls so much."""
+    square = 0.0
+    for sample in range(samples):
+        square += (residual[sample] / penalty - fit_rate[sample]) ** 2
+    return math.sqrt(square * samples) * fall / (penalty - fall) if fall < penalty else np.inf
+
+
 @kernel
 def _next_entry(
-    matrix: Floats, residual: Floats, fit_rate: Floats, signs: Floats, penalty: float, same: float
+    matrix: Floats,
+    residual: Floats,
+    fit_rate: Floats,
+    signs: Floats,
+    penalty: float,
+    same: float,
+    watch: _Watch,
+    travelled: float,
+    reach: float,
 ) -> tuple[int, float, float]:
-    """The gene that enters next, its sign, and how far λ falls until then."""
-    entering, sign, fall = -1, 0.0, penalty
+    """Of the genes due within `reach`: the next to enter, its sign, and how far λ first falls."""
+    count = 0
     for gene in range(len(matrix)):
+        watch.genes[np.uint64(count)] = gene
+        count += watch.due[gene] <= travelled + reach
+    worked(4 * (len(matrix) + count * len(residual)))
+    entering, sign, fall = -1, 0.0, penalty
+    due = watch.genes[:count]
+    for position, gene in enumerate(due):
+        look_ahead(matrix, due, position, len(residual))
         product = dot(matrix[gene], residual, len(residual))
         rate = dot(matrix[gene], fit_rate, len(residual))
+        watch.due[gene] = travelled + _NEARLY_ONE - abs(product) / penalty
         # A product is a line in λ. It can cross only the bound on whose side it ends at λ = 0.
         side = math.copysign(1.0, product - penalty * rate)
         gap, closing = max(penalty - side * product, 0.0), 1 - side * rate
@@ -86,7 +123,7 @@ def _next_entry(
 
 
 def entry_penalties(matrix: Floats, response: Floats) -> Floats:
-    """For each gene of a matrix from `scale_genes`, the λ below which its β first leaves 0, or 0.
+    """For each gene, scaled to unit variance, the λ below which its β first leaves 0, or 0.
 
     `response` is centred, and no larger than 1.
     """
@@ -110,12 +147,18 @@ def _follow_path(matrix: Floats, response: Floats, entries: Floats) -> None:
     for sample in range(samples):
         residual[sample] = response[sample]
     signs, beta = np.zeros(genes), np.zeros(genes)
+    watch, travelled, usual = _Watch(np.zeros(genes), np.zeros(genes, np.int64)), 0.0, 0.0
     penalty, same, count = float(samples), _SAME_PENALTY * samples, 0
 
     for _ in range(1000 * samples):
-        worked(4 * (genes + count) * width)
         _set_rates(active, count, signs)
-        gene, sign, fall = _next_entry(matrix, residual, active.fit_rate, signs, penalty, same)
+        needed, reach = 2 * usual, -1.0
+        while reach < needed:  # a guess, and then as far as the first entry among those genes
+            reach = needed
+            gene, sign, fall = _next_entry(
+                matrix, residual, active.fit_rate, signs, penalty, same, watch, travelled, reach
+            )
+            needed = _journey(residual, active.fit_rate, samples, penalty, fall + same)
         leaving = -1
         for slot in range(count):
             other, rate = active.genes[slot], active.rates[slot]
@@ -129,6 +172,8 @@ def _follow_path(matrix: Floats, response: Floats, entries: Floats) -> None:
             beta[other] += fall * rate
             if fall > same and abs(rate) > _LEAST_RATE / samples:
                 entries[other] = max(entries[other], penalty)
+        journey = _journey(residual, active.fit_rate, samples, penalty, fall)
+        travelled, usual = travelled + journey, 0.8 * usual + 0.2 * journey
         add_scaled(residual, -fall, active.fit_rate, width)
         penalty -= fall
         if penalty < _LEAST_PENALTY * samples:

@@ -6,7 +6,7 @@ import numpy as np
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.algebra import add_outer, add_products, aligned_zeros, clear, padded
-from simstudy.engine.basis import SIZE, STALE, Machine, remove_gene
+from simstudy.engine.basis import SIZE, STALE, Machine, follow_gene
 from simstudy.engine.compiling import allocating, inlined, kernel
 from simstudy.engine.solver import solve
 
@@ -83,33 +83,36 @@ def _machine(svms: Machines, pair: int) -> Machine:
 
 
 @kernel
-def build_gram(svms: Machines, matrix: Floats, genes: Ints) -> float:
-    """Make K that of these genes. Gives its largest entry."""
+def clear_gram(svms: Machines) -> None:
     for row in range(len(svms.gram)):
         clear(svms.gram[row], svms.gram.shape[1])
-    add_products(svms.gram, 1.0, matrix, genes)
     for pair in range(len(svms.beta)):
         svms.status[pair, STALE] = 1
+
+
+@kernel
+def change_genes(svms: Machines, matrix: Floats, genes: Ints, sign: float) -> None:
+    """Add these genes to K, or with a sign of −1 take them out."""
+    if len(genes) == 1:
+        add_outer(svms.gram, sign, matrix[genes[0]], svms.samples, matrix.shape[1])
+    else:
+        add_products(svms.gram, sign, matrix, genes)
+    for pair in range(len(svms.beta)):
+        if 3 * (len(genes) - 1) > svms.status[pair, SIZE]:  # starting afresh is cheaper
+            svms.status[pair, STALE] = 1
+        elif not svms.status[pair, STALE]:
+            for gene in genes:
+                follow_gene(_machine(svms, pair), matrix[gene], sign)
+
+
+@kernel
+def largest_entry(svms: Machines) -> float:
     largest = 0.0
     for sample in range(svms.samples):
         largest = max(largest, svms.gram[sample, sample])
     if not largest < 1e150:
         raise OverflowError("the values are too large to multiply: rescale them")
     return largest
-
-
-@kernel
-def remove_genes(svms: Machines, matrix: Floats, genes: Ints) -> None:
-    if len(genes) == 1:
-        add_outer(svms.gram, -1.0, matrix[genes[0]], svms.samples, matrix.shape[1])
-    else:
-        add_products(svms.gram, -1.0, matrix, genes)
-    for pair in range(len(svms.beta)):
-        if 3 * (len(genes) - 1) > svms.status[pair, SIZE]:  # starting afresh is cheaper
-            svms.status[pair, STALE] = 1
-        else:
-            for gene in genes:
-                remove_gene(_machine(svms, pair), matrix[gene])
 
 
 @kernel

@@ -6,8 +6,16 @@ import numpy as np
 from numba import types
 
 from simstudy.arrays import Floats, Ints
-from simstudy.engine.algebra import aligned, dot, first_aligned, padded
-from simstudy.engine.compiling import INTS, OUT_FLOATS, OUT_MATRIX, entry_point, kernel
+from simstudy.engine.algebra import aligned, first_aligned, look_ahead, padded
+from simstudy.engine.compiling import (
+    ANY_MATRIX,
+    INTS,
+    OUT_FLOATS,
+    OUT_MATRIX,
+    entry_point,
+    inlined,
+    kernel,
+)
 from simstudy.engine.interrupts import worked
 from simstudy.engine.lanes import LANES, load, multiply_add, splat, store, total
 from simstudy.engine.sorting import sort_front
@@ -16,7 +24,6 @@ FILL, CENTRE, SPREAD, LENGTH = range(4)  # the rows of the statistics
 
 # Each stage takes so many genes, whose sums and roots the processor can then overlap.
 _BLOCK = 16
-_ANY_MATRIX = types.Array(types.float64, 2, "A", readonly=True)
 
 
 @kernel
@@ -32,6 +39,20 @@ def _fill_missing(row: Floats, samples: int, known: Floats, spare: Ints) -> floa
         if math.isnan(row[sample]):
             row[sample] = median
     return median
+
+
+@inlined
+def _sum_from_first(row: Floats, is_training: Floats) -> float:
+    """Measured from its first value, a constant gene is exactly 0, and a shift is harmless.
+
+    A missing value makes the sum NaN, even if it is held out.
+    """
+    sums, first, at = splat(0.0), splat(row[0]), 0
+    while at < len(row):
+        sums = multiply_add(load(row, at) - first, load(is_training, at), sums)
+        at += LANES
+    result: float = total(sums)
+    return result
 
 
 @kernel
@@ -50,11 +71,12 @@ def _fill_matrix(
     is_training, is_used, known = work[0], work[1], work[2]
     for column in range(len(columns)):
         is_training[column], is_used[column] = column < samples, 1.0
-    zeros = splat(0.0)
+    zeros, reach = splat(0.0), min(values.shape[1], 2 * width)
     for block in range(0, len(genes), _BLOCK):
         worked(16 * _BLOCK * width)
         rows = range(block, min(block + _BLOCK, len(genes)))
         for gene in rows:
+            look_ahead(values, genes, gene, reach)
             source, row = values[genes[gene]], matrix[gene]
             store(row, width - LANES, zeros)
             for column in range(len(columns)):
@@ -62,33 +84,33 @@ def _fill_matrix(
 
         for gene in rows:
             row = matrix[gene]
-            if math.isnan(dot(row, is_used, width)):
+            offset = _sum_from_first(row, is_training)
+            if math.isnan(offset):
                 statistics[FILL, gene] = _fill_missing(row, samples, known, spare)
+                offset = _sum_from_first(row, is_training)
+            statistics[CENTRE, gene] = offset / samples
 
-            # Measured from its first value, a constant gene is exactly 0, and a shift is harmless.
-            sums, first = zeros, splat(row[0])
-            for at in range(0, width, LANES):
-                sums = multiply_add(load(row, at) - first, load(is_training, at), sums)
-            mean = total(sums) / samples
-            statistics[CENTRE, gene] = row[0] + mean
-
-            sums = zeros
-            for at in range(0, width, LANES):
+        for gene in rows:
+            row, mean, sums = matrix[gene], statistics[CENTRE, gene], zeros
+            statistics[CENTRE, gene], first, at = row[0] + mean, splat(row[0]), 0
+            while at < width:
                 centred = (load(row, at) - first - splat(mean)) * load(is_used, at)
                 store(row, at, centred)
                 sums = multiply_add(centred * load(is_training, at), centred, sums)
+                at += LANES
             statistics[LENGTH, gene] = math.sqrt(total(sums))
 
         for gene in rows:
-            length = statistics[LENGTH, gene]
+            length, at = statistics[LENGTH, gene], 0
             spread = length / math.sqrt(samples - 1) if unit_variance else 1.0
             factor = 1 / spread if length > 0 else 0.0
-            for at in range(0, width, LANES):
+            while at < width:
                 store(matrix, (gene, at), splat(factor) * load(matrix, (gene, at)))
+                at += LANES
             statistics[SPREAD, gene], statistics[LENGTH, gene] = spread, length * factor
 
 
-@entry_point(_ANY_MATRIX, INTS, INTS, types.int64, types.boolean, OUT_FLOATS, OUT_MATRIX)
+@entry_point(ANY_MATRIX, INTS, INTS, types.int64, types.boolean, OUT_FLOATS, OUT_MATRIX)
 def _scale_into(
     values: Floats,
     genes: Ints,

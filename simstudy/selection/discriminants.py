@@ -6,7 +6,6 @@ from simstudy.arrays import Floats, Ints
 from simstudy.engine.centroids import running_predictions
 from simstudy.engine.fisher import NEGLIGIBLE, fisher_predictions
 from simstudy.selection.linear import LinearRule, by_pairs
-from simstudy.selection.moments import Moments
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.weighing import Cost
 
@@ -28,13 +27,13 @@ def centroids_curve(data: Scaled, order: Ints, sizes: Ints, cost: Cost) -> Ints:
 
 def _centroid_terms(data: Scaled) -> tuple[Floats, Floats]:
     """−(x − m)²/2s² is weight · x + offset, apart from a term that all classes share."""
-    moments = Moments.of(data)
+    moments = data.moments()
     weights = moments.means / np.maximum(moments.variances, _LEAST_VARIANCE)
     return weights, weights * moments.means * -0.5
 
 
 def train_fisher(data: Scaled, cost: Cost) -> LinearRule:
-    moments = Moments.of(data)
+    moments = data.moments()
     residuals = data.training_values - moments.means.T[:, data.y]
     # The scatter shares its eigenvalues with the Gram matrix, which may be far smaller.
     many_genes = len(residuals) > len(data.y)

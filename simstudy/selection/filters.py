@@ -23,7 +23,7 @@ def by_f_ratio(training: Training, sizes: Ints) -> Answer:
     data = training.data
 
     def p_values() -> Floats:
-        moments = Moments.of(data)
+        moments = data.moments()
         with np.errstate(divide="ignore", invalid="ignore"):
             return _tail(_between(moments) / moments.variances, data, moments.freedom)
 
@@ -45,7 +45,8 @@ def moderated_t(data: Scaled) -> tuple[Floats, float]:
 
     Also its degrees of freedom: as in limma, no more than all the genes have together.
     """
-    moments, squares = Moments.of(data), data.sds**2
+    moments = data.moments()
+    squares = moments.sds**2
     variances = moments.variances * squares
     prior_freedom, prior = variance_prior(variances, moments.freedom)
     own = moments.freedom / (moments.freedom + prior_freedom)
@@ -105,10 +106,10 @@ def _inverse_trigamma(value: float) -> float:
 
 def dropout_thresholds(data: Scaled) -> Floats:
     """The shrinkage at which all of a gene's centroids meet (Tibshirani et al. 2002)."""
-    moments = Moments.of(data)
+    moments = data.moments()
     errors = np.sqrt(1 / moments.counts - 1 / len(data.y))
-    gaps = (np.abs(moments.means) / errors[:, None]).max(axis=0) * data.sds
-    spreads = np.sqrt(moments.variances) * data.sds
+    gaps = (np.abs(moments.means) / errors[:, None]).max(axis=0) * moments.sds
+    spreads = np.sqrt(moments.variances) * moments.sds
     if median := _median(spreads):
         thresholds: Floats = gaps / (spreads + median)
         return thresholds

@@ -24,8 +24,8 @@ def train_svm(data: Scaled, cost: Cost) -> LinearRule:
 
 
 def svm_curve(data: Scaled, order: Ints, sizes: Ints, cost: Cost) -> Ints:
-    return descend(data, sizes, cost, order).predictions
+    return svm.curve(data, order, sizes, cost.C, cost.class_weights(data.y))
 
 
-def descend(data: Scaled, sizes: Ints, cost: Cost, order: Ints | None = None) -> svm.Descent:
-    return svm.eliminate(data, sizes, cost.C, order, class_weights=cost.class_weights(data.y))
+def descend(data: Scaled, sizes: Ints, cost: Cost) -> svm.Descent:
+    return svm.eliminate(data, sizes, cost.C, class_weights=cost.class_weights(data.y))

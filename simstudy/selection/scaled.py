@@ -1,21 +1,26 @@
 """One split's data, prepared from its training samples alone."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.ordering import best_first
 from simstudy.engine.scaling import CENTRE, FILL, LENGTH, SPREAD, scale_genes
+from simstudy.selection.moments import Moments
 from simstudy.selection.splits import Split
 
 
-class Scaled(NamedTuple):
-    matrix: Floats  # genes × (training samples, held-out samples, padding)
-    statistics: Floats
-    genes: Ints  # each row's index in the study
+@dataclass(slots=True)
+class Scaled:
+    """The scaled copy is made when first used. A filter needs only the `moments`."""
+
+    values: Floats
+    split: Split
+    genes: Ints  # each row's index in `values`
     y: Ints  # of the training samples
-    held_out: int
+    unit_variance: bool
+    _copy: tuple[Floats, Floats] | None = None
 
     @classmethod
     def of(
@@ -28,13 +33,24 @@ class Scaled(NamedTuple):
     ) -> "Scaled":
         """Fill, centre and scale `values` (genes × samples), or the given rows of it."""
         genes = np.arange(len(values)) if genes is None else genes
-        columns, samples = split
-        matrix, statistics = scale_genes(values, genes, columns, samples, unit_variance)
-        return cls(matrix, statistics, genes, y[columns[:samples]], len(columns) - samples)
+        return cls(values, split, genes, y[split.train], unit_variance)
 
     def take(self, rows: Ints) -> "Scaled":
-        statistics = self.statistics.take(rows, axis=1)
-        return Scaled(self.matrix[rows], statistics, self.genes[rows], self.y, self.held_out)
+        return Scaled(self.values, self.split, self.genes[rows], self.y, self.unit_variance)
+
+    def _scaled(self) -> tuple[Floats, Floats]:
+        if self._copy is None:
+            self._copy = scale_genes(self.values, self.genes, *self.split, self.unit_variance)
+        return self._copy
+
+    @property
+    def held_out(self) -> int:
+        return len(self.split.columns) - len(self.y)
+
+    @property
+    def matrix(self) -> Floats:
+        """Genes × (training samples, held-out samples, padding)."""
+        return self._scaled()[0]
 
     @property
     def training_values(self) -> Floats:
@@ -47,31 +63,34 @@ class Scaled(NamedTuple):
     @property
     def medians(self) -> Floats:
         """Known only for the genes that had a missing value."""
-        return self.statistics[FILL, :]
+        return self._scaled()[1][FILL, :]
 
     @property
     def means(self) -> Floats:
-        return self.statistics[CENTRE, :]
+        return self._scaled()[1][CENTRE, :]
 
     @property
     def sds(self) -> Floats:
-        return self.statistics[SPREAD, :]
+        return self._scaled()[1][SPREAD, :]
 
     @property
     def lengths(self) -> Floats:
-        return self.statistics[LENGTH, :]
+        return self._scaled()[1][LENGTH, :]
+
+    def moments(self) -> Moments:
+        found = Moments.of(self.values, self.genes, self.split.train, self.y)
+        if len(gaps := np.isnan(found.sds).nonzero()[0]):
+            filled, samples = self.take(gaps), np.arange(len(self.y))
+            theirs = Moments.of(filled.matrix, np.arange(len(gaps)), samples, self.y)
+            found.means[:, gaps], found.squares[:, gaps] = theirs.means, theirs.squares
+            found.sds[gaps] = theirs.sds * filled.sds
+        return found
 
     def by_f_ratio(self) -> Ints:
         """The rows, best first.
 
         Scaled genes share one total sum of squares, so the part between classes orders them as F
-        does. It is the sum over classes of (class total)² / (class size).
+        does.
         """
-        class_sizes = np.bincount(self.y)
-        directions = np.zeros((len(class_sizes), self.matrix.shape[1]))
-        directions[self.y, np.arange(len(self.y))] = class_sizes[self.y] ** -0.5
-        if len(class_sizes) == 2:  # each total is minus the other
-            roots = np.abs(self.matrix @ directions[0])
-        else:
-            roots = np.sqrt(np.square(directions @ self.matrix.T).sum(axis=0))
-        return best_first(roots, 1e-14 * len(self.y) ** 0.5)
+        counts, means, _, _ = self.moments()
+        return best_first(np.sqrt(counts.astype(float) @ means**2), 2e-14 * len(self.y) ** 0.5)

@@ -8,7 +8,7 @@ import numpy as np
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.ordering import best_first
-from simstudy.selection.balanced import means_and_spreads
+from simstudy.selection.balanced import spreads_of
 from simstudy.selection.linear import by_pairs
 from simstudy.selection.training import Answer, Training
 
@@ -19,11 +19,11 @@ _ROUNDING = 1e-10
 
 
 def rank(training: Training, sizes: Ints) -> Answer:
-    sds = training.data.sds
+    moments = training.data.moments()
+    means, sds = moments.means, moments.sds
     if not sds.any():
         return Answer(np.arange(len(sds)))
-    means, spreads = means_and_spreads(training.data)
-    spreads *= sds
+    spreads = spreads_of(moments) * sds
     ratios = by_pairs(means * (sds / (spreads + _DAMPING * np.median(spreads[sds > 0]))))
     if len(ratios) == 1:
         return Answer(best_first(np.abs(ratios[0]), _ROUNDING))

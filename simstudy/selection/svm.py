@@ -24,14 +24,39 @@ class Descent(NamedTuple):
 
 
 def eliminate(
+    data: Scaled, sizes: Ints, cost: float, keep: int = 0, class_weights: Floats | None = None
+) -> Descent:
+    """SVM-RFE down the ladder `sizes`."""
+    return _visit(data, None, sizes, cost, keep, class_weights)
+
+
+def curve(
+    data: Scaled, order: Ints, sizes: Ints, cost: float, class_weights: Floats | None = None
+) -> Ints:
+    """Predictions (sizes, descending × held-out samples) from the top rows of an order."""
+    return _visit(data, order, sizes[::-1].copy(), cost, 0, class_weights).predictions[::-1]
+
+
+def train(data: Scaled, cost: float, class_weights: Floats | None = None) -> LinearRule:
+    genes = len(data.genes)
+    return _visit(data, np.arange(genes), np.array([genes]), cost, genes, class_weights).rule
+
+
+def try_costs(data: Scaled, ascending: Floats, class_weights: Floats | None = None) -> Ints:
+    """Predictions, costs × held-out samples."""
+    rows = np.arange(len(data.genes))[::-1]
+    sizes = np.array([len(rows)] * len(ascending))
+    return _visit(data, rows, sizes, ascending, 0, class_weights).predictions
+
+
+def _visit(
     data: Scaled,
+    order: Ints | None,
     sizes: Ints,
     cost: float | Floats,
-    order: Ints | None = None,
-    keep: int = 0,
-    class_weights: Floats | None = None,
+    keep: int,
+    class_weights: Floats | None,
 ) -> Descent:
-    """SVM-RFE down the ladder `sizes`; or, given an order, the SVM on each number of top rows."""
     if class_weights is None:
         class_weights = np.ones(len(np.bincount(data.y)))
     pairs = len(class_weights) * (len(class_weights) - 1) // 2
@@ -44,23 +69,11 @@ def eliminate(
     return Descent(genes[::-1].copy(), predictions, rule)
 
 
-def train(data: Scaled, cost: float, class_weights: Floats | None = None) -> LinearRule:
-    genes = len(data.genes)
-    return eliminate(data, np.array([genes]), cost, np.arange(genes), genes, class_weights).rule
-
-
-def try_costs(data: Scaled, ascending: Floats, class_weights: Floats | None = None) -> Ints:
-    """Predictions, costs × held-out samples."""
-    rows = np.arange(len(data.genes))[::-1]
-    sizes = np.array([len(rows)] * len(ascending))
-    return eliminate(data, sizes, ascending, rows, 0, class_weights).predictions
-
-
 def _check(tolerance: float) -> None:
     if tolerance > _LOOSEST_TOLERANCE:
         warnings.warn(
             "C times the square of the values is so large that rounding keeps the SVM from "
             "converging fully. Scale the genes, or lower C.",
             RuntimeWarning,
-            stacklevel=3,
+            stacklevel=4,
         )

@@ -180,6 +180,11 @@ class _Tuner:
         """For each classifier that needs them, a curve for each policy."""
         members = {member.classifier: member for member in self.family if member.needs_curves}
         ladders = {f: self._ladder(f) for f in self.policies}
+        if not (self.recursive or self.shared.plugins):
+            return {
+                name: [self._bounded_curve(member, f) for f in ladders]
+                for name, member in members.items()
+            }
         predictions = defaultdict(list)
         for fold in range(len(self._inner)):
             fit = self._fit(fold)
@@ -193,6 +198,27 @@ class _Tuner:
             ]
             for name in members
         }
+
+    def _bounded_curve(self, settings: SelectionSettings, f: Policy) -> _InnerCurve:
+        """A fixed ranking's curve, as far as a built-in size rule can tell.
+
+        Large sizes cost most, so they are tried last. One that has made more mistakes than a
+        smaller one did in all the folds cannot be chosen, and its count stops there.
+        """
+        sizes, classify = self._ladder(f), classifier_of(settings).curve
+        mistakes, most = np.zeros(len(sizes), np.int64), self._weights.sum()
+        ties_win = any(member.size_rule == "largest" for member in self.family)
+        weights = np.split(self._weights, np.cumsum([len(split.held_out) for split in self._inner]))
+        for stage in _stages(sizes):
+            for fold, split in enumerate(self._inner):
+                if not len(rungs := stage[mistakes[stage] <= most]):
+                    break
+                top = self._ranking(fold, f).genes[: sizes[rungs[0]]]
+                data = Scaled.of(self.study.values, self.study.y, split, top)
+                predictions = classify(data, np.arange(len(top)), sizes[rungs], self.shared.cost)
+                mistakes[rungs] += (predictions != self.study.y[split.held_out]) @ weights[fold]
+            most = mistakes[stage[0] :].min() - (not ties_win)
+        return _InnerCurve(f, sizes, mistakes)
 
     def _choose_size(self, rule: str | Plugin, curve: _InnerCurve) -> int:
         total = int(self._weights.sum())
@@ -226,6 +252,13 @@ class _Tuner:
     def _mistakes(self, predictions: Sequence[Ints]) -> Ints:
         mistakes: Ints = (np.concatenate(predictions, axis=1) != self._labels) @ self._weights
         return mistakes
+
+
+def _stages(sizes: Ints) -> list[Ints]:
+    """The ladder's positions in runs, from the small sizes up, each reaching eight times as far."""
+    limits = [limit for power in (1, 2, 3) if (limit := sizes[0] // 8**power) >= 128]
+    runs = np.split(np.arange(len(sizes)), [np.count_nonzero(sizes > limit) for limit in limits])
+    return [run for run in reversed(runs) if len(run)]
 
 
 def _medians(values: Floats) -> Floats:

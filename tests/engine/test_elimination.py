@@ -94,7 +94,7 @@ def test_a_gene_far_larger_than_the_rest_leaves_no_rounding_behind():
     useless[:2] = [[1e6], [-1e6]]
     data = Scaled.of(np.hstack([X, useless]).T, y, Split(np.arange(len(y)), len(y)), None, False)
     genes = X.shape[1]
-    rule = svm.eliminate(data, ladder(genes + 1, -1), 1.0, np.arange(genes + 1), genes).rule
+    rule = svm._visit(data, np.arange(genes + 1), ladder(genes + 1, -1), 1.0, genes, None).rule
     expected = SVMRFE(n_features_to_select=genes).fit(X, y).coef_
     assert rule.weights == pytest.approx(expected, abs=1e-11)
 
@@ -104,3 +104,17 @@ def test_sorting_is_by_weight_and_then_by_index(weights):
     # With one sample a class, each gene's weight is in proportion to its difference.
     X, weights = np.array([[0] * (len(weights) + 1), [*weights, 1]]), [*weights, 1]
     assert ranking(X, [0, 1], f=0.999) == list(np.argsort(-np.array(weights), kind="stable"))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@settings(max_examples=10)
+@given(seed=seeds, cost=costs, f=policies)
+def test_going_up_a_ranking_predicts_as_separate_solves_do(kind, seed, cost, f):
+    X, y = problem(kind, seed)
+    rng = np.random.default_rng(seed)
+    new, order = rng.normal(size=(20, X.shape[1])), rng.permutation(X.shape[1])
+    data = Scaled.of(np.vstack([X, new]).T, y, Split(np.arange(len(y) + 20), len(y)))
+    sizes = ladder(len(order), f)
+    tops = [data.take(order[:size]) for size in sizes]
+    separate = [svm.train(top, cost).predict(top.held_out_values) for top in tops]
+    assert np.array_equal(svm.curve(data, order, sizes, cost), separate)

@@ -37,3 +37,16 @@ def test_the_f_ratio_orders_genes_as_scikit_learn_does(classes, seed):
     values = rng.normal(size=(80, len(y))) * rng.uniform(0.1, 9, (80, 1))
     data = Scaled.of(values, y, Split(np.arange(len(y)), len(y)))
     assert list(data.by_f_ratio()) == list(np.argsort(-f_classif(values.T, y)[0]))
+
+
+@given(seeds)
+def test_moments_are_those_of_the_scaled_copy(seed):
+    rng = np.random.default_rng(seed)
+    values, y = rng.normal(1e4, 3, (rng.integers(1, 30), 25)), np.arange(25) % 3
+    values[rng.random(values.shape) < 0.02] = np.nan
+    values[0] = 0.1
+    data = Scaled.of(values, y, Split(rng.permutation(25), 20), rng.permutation(len(values)))
+    moments, classes = data.moments(), [data.training_values[:, data.y == k] for k in range(3)]
+    assert np.allclose(moments.means, [part.mean(axis=1) for part in classes], 0, 1e-12)
+    assert np.allclose(moments.squares, [part.var(axis=1) * part.shape[1] for part in classes])
+    assert np.allclose(moments.sds, data.sds, 1e-12, 0)

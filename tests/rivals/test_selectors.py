@@ -19,7 +19,6 @@ from simstudy.generators.study import Study
 from simstudy.selection import filters, forest
 from simstudy.selection.fit import Fit
 from simstudy.selection.ladder import ladder
-from simstudy.selection.moments import Moments
 from simstudy.selection.selectors import SELECTORS
 from simstudy.selection.settings import SelectionSettings
 from simstudy.selection.splits import Design, Split
@@ -83,7 +82,7 @@ def test_moderated_t_is_limmas_on_the_golub_data(reference_data):
 
     data = fit_of(X, y).data
     assert filters.moderated_t(data)[0][top] == pytest.approx(expected["t"].abs(), rel=1e-6)
-    prior = filters.variance_prior(Moments.of(data).variances * data.sds**2, 36)
+    prior = filters.variance_prior(data.moments().variances * data.sds**2, 36)
     assert prior == pytest.approx((5.802035, 0.2017214), rel=1e-6)
 
 
