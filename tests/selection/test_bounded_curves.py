@@ -8,7 +8,7 @@ from simstudy.selection.splits import Split
 
 
 @pytest.mark.parametrize("rule", ["smallest", "largest", "one-se"])
-@pytest.mark.parametrize(("true_genes", "shift"), [(0, 0), (3, 2), (600, 0.25), (600, 2)])
+@pytest.mark.parametrize(("true_genes", "shift"), [(0, 0), (3, 4), (600, 0.25), (600, 2)])
 def test_giving_up_on_hopeless_sizes_never_changes_the_choice(rule, true_genes, shift):
     rng, y = np.random.default_rng(true_genes), np.repeat([0, 1], [9, 15])
     settings = SelectionSettings(selector="f-ratio", size_rule=rule, class_weight="balanced")
