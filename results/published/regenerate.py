@@ -35,8 +35,9 @@ STUDIES = {
     "top-genes-bias": ("top-genes-bias", []),
 }
 PAPER_REPLICATES = 4
+HEADLINE = ["error", "genes", "fdr"]
 # The page shows these numbers of genes, and the CSV files hold them all.
-COLON_SIZES, TOP_SIZES = (1, 8, 64, 512, 2000), (1, 8, 32, 64)
+COLON_SIZES, TOP_SIZES, GAP_SIZES = (1, 8, 64, 2000), (1, 8, 64), (70, 512, 2048, 4096)
 
 
 def main() -> None:
@@ -46,7 +47,7 @@ def main() -> None:
         out = HERE.parent / "replication" / f"{name}.nc"
         cube = cubes[name] = simstudy.sweep(scenario, out=out, overrides=overrides)
         # Times depend on the machine, and would change the files at every run.
-        measures = [measure for measure in measure_names(cube) if measure != "seconds"]
+        measures = [each for each in measure_names(cube) if each not in ("seconds", "warnings")]
         (HERE / f"{name}.csv").write_text(csv_text(cube, measures) + "\n", encoding="utf-8")
 
     save_figure(cubes["tapia"], HERE / "tapia.png")
@@ -66,12 +67,11 @@ def main() -> None:
 def tables(cubes: dict[str, xr.Dataset]) -> dict[str, str]:
     arrays, genes = (cubes["kidney"].sel(resample=mode) for mode in ("arrays", "genes"))
     real = {name: cubes[name] for name in ("real-noise", "real-counts")}
-    headline = ["error", "genes", "fdr"]
     record = provenance(arrays)
     return {
         "versions": f"The numbers are from method version {record['method_version']}, with numpy "
         f"{record['versions']['numpy']}.",
-        "noise": beside_noise_paper({"whole arrays": arrays, "gene by gene": genes}, headline),
+        "noise": beside_noise_paper({"arrays": arrays, "genes": genes}, HEADLINE),
         "mirrored": beside_noise_paper({"mirrored": cubes["mirrored"]}, ["genes", "fdr"]),
         "policies": policy_table(real),
         "colon": colon_table(cubes["colon-bias"]),
@@ -103,6 +103,7 @@ def beside_noise_paper(ours: dict[str, xr.Dataset], measures: list[str]) -> str:
         for snr in ("low", "high")
         for measure in measures
         for name, source in found.items()
+        if name != "genes" or measure == "error"  # it is there to compare the errors
     ]
     header = ["snr", "measure", "source", *(f"f = {f:g}" for f in policies)]
     return formats.markdown_grid(header, rows)
@@ -151,6 +152,7 @@ def beside_bias_paper(cube: xr.Dataset) -> str:
 def gap_table(cube: xr.Dataset) -> str:
     """The bias with every prefiltered gene in the classifier."""
     table = simstudy.contrast(cube, "error", estimator="external-cv")
+    table = table[table["subset_size"].isin(GAP_SIZES)]
     whole = table[table["prefilter"] == table["subset_size"].astype(str)]
     found = estimates(whole, ["classifier", "prefilter"], "difference")
     rows = [[name, *found[name]] for name in cube["classifier"].values]
