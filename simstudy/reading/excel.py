@@ -4,130 +4,84 @@ import datetime
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
+from xml.etree.ElementTree import fromstring
+
+import python_calamine as calamine
 
 from simstudy.errors import InputError
-from simstudy.reading.matrix import Request, check_size
-from simstudy.reading.text import Origin, Row
+from simstudy.reading.matrix import check_size
+from simstudy.reading.text import REFETCH, Origin, Row
 from simstudy.reading.words import as_text, quoted
 
 # Many a file named .xls is plain text, so the content decides.
 MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-_Table = tuple[Origin, Iterator[Row]]
+_SHOWN = calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible
 
 
-class _TooFar(InputError):
-    """A sheet whose cells span more than calamine will hold."""
-
-
-def fullest_sheet(path: Path, name: str, request: Request) -> _Table:
-    """The visible sheet with the most numbers."""
-    with _opened(path, name) as (book, sheets):
-        best = max(sheets, key=sheets.__getitem__)
-        if len(sheets) > 1:
-            request.say(f"Reading {name}, sheet {quoted(best)}, which has the most numbers")
-        return _table(book, name, best)
-
-
-def all_sheets(path: Path, name: str) -> list[_Table]:
-    tables = []
-    with _opened(path, name) as (book, sheets):
-        for sheet in sheets:
-            with suppress(*([_TooFar] if len(sheets) > 1 else [])):
-                tables.append(_table(book, name, sheet))
-    return tables
-
-
-@contextmanager
-def _opened(path: Path, name: str) -> Iterator[tuple[Any, dict[str, int]]]:
-    """The workbook, and how many numbers each of its visible sheets has."""
-    import python_calamine as calamine
-
+def worksheets(path: Path, name: str) -> Iterator[tuple[Origin, Iterator[Row]]]:
+    """The visible sheets, from the one with the most numbers. Each is loaded when it is reached."""
     try:
         with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
-            visible = [
-                sheet.name
-                for sheet in book.sheets_metadata
-                if sheet.typ == calamine.SheetTypeEnum.WorkSheet
-                and sheet.visible == calamine.SheetVisibleEnum.Visible
-            ]
-            if not visible:
+            titles = [s.name for s in book.sheets_metadata if (s.typ, s.visible) == _SHOWN]
+            origins = {title: Origin(f"{name}, sheet {quoted(title)}", "row") for title in titles}
+            if not titles:
                 raise InputError(f"{name} is empty. Export or fetch it again.")
-            if zipfile.is_zipfile(path):
-                yield book, _count_packed(path, name, visible)
-            else:  # the old format is too small to pass a limit
-                cells = {sheet: _loaded(book, name, sheet).iter_rows() for sheet in visible}
-                yield (
-                    book,
-                    {
-                        s: sum(type(c) in (int, float) for row in cells[s] for c in row)
-                        for s in visible
-                    },
-                )
+
+            def count_numbers(title: str) -> int:
+                if zipfile.is_zipfile(path):
+                    return _count_in_xml(path, title, origins[title])
+                rows = book.get_sheet_by_name(title, load_merged_cells=False).to_python()
+                return sum(type(cell) in (int, float) for row in rows for cell in row)
+
+            for rank, title in enumerate(sorted(titles, key=count_numbers, reverse=True)):
+                try:
+                    sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+                except calamine.CalamineError as error:
+                    if rank == 0:
+                        raise InputError(
+                            f"{origins[title].name} cannot be read ({error}). Delete any stray "
+                            "cell far from its table (Ctrl+End goes there), or save it as CSV."
+                        ) from error
+                else:
+                    yield origins[title], _rows(sheet, origins[title]) if sheet.start else iter(())
     except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
         raise InputError(
-            f"{name} cannot be read as an Excel workbook ({error}). Fetch it again if it is "
-            "truncated, unpack it if it is a zip archive, or save its table as CSV."
+            f"{name} cannot be read as an Excel workbook ({error}). {REFETCH}, unpack it if it is "
+            "a zip archive, or save its table as CSV."
         ) from error
 
 
-def _count_packed(path: Path, name: str, sheets: list[str]) -> dict[str, int]:
-    """Count numbers and check the limits in the XML, as calamine can only load a sheet whole."""
-    counts = {}
+def _count_in_xml(path: Path, title: str, origin: Origin) -> int:
+    """Count a sheet's numbers and check the limits, as calamine can only load it whole."""
     with zipfile.ZipFile(path) as archive:
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        parts = {link.attrib["Id"]: link.attrib["Target"].split("xl/")[-1] for link in links}
-        for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(
-            ".//{*}sheet"
-        ):
-            if (title := sheet.attrib["name"]) not in sheets:
-                continue
-            link = next(value for key, value in sheet.attrib.items() if key.endswith("}id"))
-            rows = numbers = 0
-            with archive.open(f"xl/{parts[link]}") as part:
-                while piece := part.read(2**20):
-                    rows += piece.count(b"row>")
-                    numbers += piece.count(b"v>") // 2 - piece.count(b' t="s')
-                    if numbers > rows > 0:  # not rows that are only formatted
-                        check_size(f"{name}, sheet {quoted(title)}", rows - 1, numbers // rows)
-            counts[title] = numbers
-    return counts
+        sheets = fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        about = {sheet.get("name"): sheet.attrib for sheet in sheets}[title]
+        links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        targets = {link.get("Id"): link.attrib["Target"] for link in links}
+        target = targets[next((about[key] for key in about if key.endswith("}id")), "")]
+        rows = numbers = 0
+        with archive.open("xl/" + target.split("xl/")[-1]) as part:
+            while piece := part.read(2**20):
+                rows += piece.count(b"row>")
+                numbers += piece.count(b"v>") // 2 - piece.count(b' t="s')
+                if numbers > rows > 0:  # not rows that are only formatted
+                    check_size(origin.name, rows - 1, numbers // rows)
+    return numbers
 
 
-def _loaded(book: Any, name: str, sheet: str) -> Any:
-    from python_calamine import CalamineError
-
-    try:
-        return book.get_sheet_by_name(sheet, load_merged_cells=False)
-    except CalamineError as error:
-        if "limit" not in str(error):
-            raise
-        raise _TooFar(
-            f"{name}, sheet {quoted(sheet)} spans too many cells ({error}). Delete any stray cell "
-            "far from the table (Ctrl+End goes there), or save the table as CSV."
-        ) from error
-
-
-def _table(book: Any, name: str, sheet: str) -> _Table:
-    origin, cells = Origin(f"{name}, sheet {quoted(sheet)}", unit="row"), _loaded(book, name, sheet)
-
-    def filled() -> Iterator[tuple[int, list[Any]]]:
-        rows = enumerate(cells.iter_rows(preserve_errors=True) if cells.start else (), 1)
-        return ((number, row) for number, row in rows if row.count("") < len(row))
-
+def _rows(sheet: Any, origin: Origin) -> Iterator[Row]:
     # Excel turns the gene SEPT2 into a date in the current year, and shows it as 2-Sep.
-    years = {cell.year for _, row in filled() for cell in row if type(cell) is datetime.date}
+    years = {cell.year for row in sheet.iter_rows() for cell in row if type(cell) is datetime.date}
 
     def shown(cell: Any) -> str:
         if type(cell) is datetime.date and len(years) == 1:
             return f"{cell.day}-{_MONTHS[cell.month - 1]}"
         text = as_text(getattr(cell, "value", cell))  # an error, such as #DIV/0!, has a `value`
-        return origin.joined([text]) if type(cell) is str and text else text
+        return origin.joined([text]) if text and type(cell) is str else text
 
-    margin = "\t" * (cells.start[1] if cells.start else 0)
-    rows = ((number, margin + "\t".join(map(shown, row))) for number, row in filled())
-    return origin, (row for row in rows if row[1].strip())
+    for number, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+        if cells.count("") < len(cells) and (row := "\t".join(map(shown, cells))).strip():
+            yield number, "\t" * sheet.start[1] + row

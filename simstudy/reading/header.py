@@ -6,7 +6,7 @@ the header only if it differs from the next as a header would.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise
+from itertools import islice, pairwise
 from statistics import median_high
 
 import numpy as np
@@ -14,17 +14,9 @@ import numpy as np
 from simstudy.arrays import Bools, Ints
 from simstudy.errors import InputError
 from simstudy.reading.matrix import Request, check_size
-from simstudy.reading.sheet import Sheet, too_long
-from simstudy.reading.text import Origin, Row, extent, padded, take
-from simstudy.reading.words import (
-    CLASSES,
-    IDS,
-    MISSING,
-    NUMERAL,
-    key,
-    looks_like_classes,
-    whole_numbers,
-)
+from simstudy.reading.sheet import Sheet
+from simstudy.reading.text import Origin, Row, extent, padded, peek
+from simstudy.reading.words import CLASSES, IDS, NUMERAL, key, looks_like_classes, whole_numbers
 from simstudy.wording import counted
 
 WORD, BLANK, NUMBER = -1, 0, 1
@@ -38,7 +30,7 @@ def kinds_of(cells: Iterable[str], request: Request) -> Ints:
 
 def read_sheet(origin: Origin, rows: Iterator[Row], request: Request) -> Sheet:
     """Read a table that may have titles above it, and a header or none."""
-    head = take(rows, 50_000, least=10)
+    head, rows = peek(rows, 50_000, least=10)
     if not head:
         raise InputError(f"{origin.name} is empty. Export or fetch it again.")
     cells = [origin.cells(row) for row in head]
@@ -56,19 +48,19 @@ def read_sheet(origin: Origin, rows: Iterator[Row], request: Request) -> Sheet:
         )
 
     top, has_header = _top_row(cells, kinds, numeric, request)
+    start = below = top + has_header
     has_numbers = (kinds[:, numeric] == NUMBER).any(axis=1)
-    if not has_numbers[top + has_header :].any():
+    if not has_numbers[below:].any():
         raise InputError(
             f"{origin.at(head[-1][0])}: no row of numbers follows this header. Give a table of "
             "expression values, with one header above them."
         )
-    header = _aligned(cells[top:], kinds[top + 1 :], numeric) if has_header else []
+    header = _aligned(cells[top:], kinds[below:], numeric) if has_header else []
     named = len(header) or width
     header = padded(header, max(named, width))
 
     # Classes are sometimes written above the samples' names, and classes or units below them.
     above = [n for n in range(top) if lengths[n] == width and (kinds[n, numeric] == WORD).all()]
-    start = top + has_header
     while not has_numbers[start] and (kinds[start, numeric] == WORD).any():
         start += 1
     if titles := top - len(above):
@@ -81,14 +73,12 @@ def read_sheet(origin: Origin, rows: Iterator[Row], request: Request) -> Sheet:
         *(column for column, heading in enumerate(header) if key(heading) in request.telling),
     }
     sheet = Sheet(origin, request, header, {column: [] for column in sorted(text_columns)})
-    sheet.word_rows = [
-        padded(cells[n], len(header)) for n in (*above, *range(top + has_header, start))
-    ]
-    sheet.fill(chain(head[start:], rows))
+    sheet.word_rows = [padded(cells[n], len(header)) for n in (*above, *range(below, start))]
+    sheet.fill(islice(rows, start, None))
     for column in range(named, width):
         for line, cell in zip(sheet.lines, sheet.texts[column], strict=True):
             if cell:
-                raise too_long(origin, line, column + 1, named)
+                raise origin.too_long(line, column + 1, named)
     return sheet
 
 
@@ -119,9 +109,8 @@ def _top_row(
     for row in (*full, first):
         if row + 1 < len(cells) and _is_header(cells[row:], kinds[row], numeric, request):
             return row, True
-    return next(
-        n for n, row in enumerate(cells) if len(row) >= len(cells[first]) and numbers[n]
-    ), False
+    as_long = np.array([len(row) >= len(cells[first]) for row in cells])
+    return int(np.argmax(as_long & (numbers > 0))), False
 
 
 def _is_header(rows: list[list[str]], kinds: Ints, numeric: Bools, request: Request) -> bool:
@@ -151,7 +140,7 @@ def _aligned(rows: list[list[str]], kinds: Ints, numeric: Bools) -> list[str]:
     """The header, moved one cell to the right where R has left out the heading of row names."""
     header, names = rows[0][: extent(rows[0])], [row[0] for row in rows[1:]]
     used = np.flatnonzero(kinds.any(axis=0))
-    if not header or len(header) != used[-1] or used[0] > 0 or header[0] in MISSING:
+    if not header or len(header) != used[-1] or used[0] > 0 or not header[0]:
         return header
     # With a heading such as "gene" over the names, it is the last heading that is lacking.
     if key(header[0]) in IDS and numeric[1] and not whole_numbers(names[-1:]):

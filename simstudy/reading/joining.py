@@ -9,7 +9,6 @@ from simstudy.errors import InputError
 from simstudy.reading import words
 from simstudy.reading.labels import LabelSheet, Names
 from simstudy.reading.matrix import Matrix, Request, text_frame
-from simstudy.reading.sheet import too_long
 from simstudy.reading.text import extent, padded
 from simstudy.reading.words import a_few, counts_rows, key, quoted
 from simstudy.wording import counted
@@ -23,16 +22,12 @@ def goes_by_position(matrix: Matrix, sheets: Sequence[LabelSheet]) -> bool:
 
 
 def join(
-    matrix: Matrix,
-    name: str,
-    sheets: Sequence[LabelSheet],
-    request: Request,
-    sample_column: str | None = None,
+    matrix: Matrix, sheets: Sequence[LabelSheet], request: Request, sample_column: str | None = None
 ) -> tuple[LabelSheet, pd.DataFrame]:
     """The sheet that describes these samples, and its other columns with a row for each sample."""
     if sample_column is None and goes_by_position(matrix, sheets):
-        return sheets[0], _by_position(matrix, name, sheets[0], request)
-    samples = matrix.values.index.tolist()
+        return sheets[0], _by_position(matrix, sheets[0], request)
+    name, samples = request.name, matrix.values.index.tolist()
     short = request.chosen(samples)
     spellings = [Names(samples), Names([short.get(sample, "") for sample in samples])]
 
@@ -156,7 +151,7 @@ def _rows(sheet: LabelSheet, width: int, column: int, match: _Match) -> list[lis
     for line, name, cells in zip(sheet.lines, sheet.columns[column], sheet.rows, strict=True):
         if name in named:
             if extent(cells) > width:
-                raise too_long(sheet.origin, line, extent(cells), width)
+                raise sheet.origin.too_long(line, extent(cells), width)
             if described.setdefault(name, padded(cells, width)) != padded(cells, width):
                 raise InputError(
                     f"{sheet.origin.at(line, column)}: the sample {quoted(name)} is described a "
@@ -165,8 +160,8 @@ def _rows(sheet: LabelSheet, width: int, column: int, match: _Match) -> list[lis
     return [described.get(name, [""] * width) for name in match]
 
 
-def _by_position(matrix: Matrix, name: str, sheet: LabelSheet, request: Request) -> pd.DataFrame:
-    samples = matrix.values.index
+def _by_position(matrix: Matrix, sheet: LabelSheet, request: Request) -> pd.DataFrame:
+    name, samples = request.name, matrix.values.index
     header, *rows = sheet.rows
     if len(rows) != len(samples):
         unnamed = sheet.origin.name if matrix.named else name

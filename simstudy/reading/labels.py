@@ -19,17 +19,10 @@ from simstudy.reading.matrix import Request, check_size
 from simstudy.reading.memory import is_numbered
 from simstudy.reading.sources import located
 from simstudy.reading.text import Origin, Row, delimited, peek, read_lines
-from simstudy.reading.words import (
-    HEADINGS,
-    as_text,
-    is_path,
-    looks_like_classes,
-    name_of,
-    texts,
-)
+from simstudy.reading.words import HEADINGS, as_text, is_path, looks_like_classes, name_of, texts
 
 # Far more than any description of the most samples allowed. Past it, this is a table of values.
-_MOST_CELLS = 10_000_000
+_MOST_CHARACTERS = 100_000_000
 
 
 class Names:
@@ -118,7 +111,7 @@ def read_labels(labels: Any, role: str, request: Request) -> list[LabelSheet]:
     name = name_of(labels)
     path, magic = located(labels)
     if magic.startswith(excel.MAGIC):
-        sheets = [sheet for table in excel.all_sheets(path, name) for sheet in _from_rows(*table)]
+        sheets = [sheet for table in excel.worksheets(path, name) for sheet in _from_rows(*table)]
     else:
         head, lines = peek(read_lines(path, name, magic, request), 1000, least=3)
         if gct.is_cls(head):
@@ -130,7 +123,7 @@ def read_labels(labels: Any, role: str, request: Request) -> list[LabelSheet]:
 
 
 def _from_rows(origin: Origin, rows: Iterator[Row]) -> list[LabelSheet]:
-    head, rows = peek(rows, 1)
+    head, rows = peek(rows, _MOST_CHARACTERS)
     if not head:
         return []
     if geo.is_geo(origin, head[0]):
@@ -138,15 +131,10 @@ def _from_rows(origin: Origin, rows: Iterator[Row]) -> list[LabelSheet]:
         table = [list(fields), *map(list, zip(*fields.values(), strict=True))]
         return [LabelSheet(origin, table, range(len(table)), suggested=suggested)]
 
-    lines, table, count = [], [], 0
-    for row in rows:
-        lines.append(row[0])
-        table.append(origin.cells(row))
-        if (count := count + len(table[-1])) > _MOST_CELLS:
-            raise InputError(
-                f"{origin.at(row[0])}: more than {_MOST_CELLS:,} cells is too many for labels. "
-                "Give a table with each sample's name and class."
-            )
+    if sum(len(text) for _, text in head) >= _MOST_CHARACTERS:
+        raise InputError(f"{origin.name} is too large for labels. Give each sample's class alone.")
+    table = [origin.cells(row) for row in head]
+    lines = [line for line, _ in head]
     if origin.separator == " " or max(map(len, table)) == 1:
         first, *rest = (" ".join(row) for row in table)
         if looks_like_classes(rest):  # a bare list of classes, under a heading or not

@@ -12,8 +12,9 @@ from simstudy import limits
 from simstudy.errors import InputError
 from simstudy.reading import words
 from simstudy.reading.header import NUMBER, WORD, kinds_of
-from simstudy.reading.matrix import AUTO, GENES_IN_ROWS, Matrix, new_matrix
+from simstudy.reading.matrix import AUTO, GENES_IN_ROWS, Matrix, Request
 from simstudy.reading.sheet import Sheet
+from simstudy.reading.text import Origin, Row
 from simstudy.reading.words import a_few, counts_rows, key, looks_like_classes, whole_numbers
 from simstudy.wording import counted
 
@@ -32,44 +33,57 @@ def arrange(sheet: Sheet, index: int | None = None) -> Matrix:
         _refuse_long(sheet, texts)
         genes_in_rows = _has_genes_in_rows(sheet, texts)
     facts = words.GENE_FACTS if genes_in_rows else words.SAMPLE_FACTS
-    for column in sheet.texts.keys() - texts.keys():
+    for column in sorted(sheet.texts.keys() - texts.keys()):
         if key(header[column]) not in facts:
             sheet.measure(column)
 
     name_column = _name_column(sheet, genes_in_rows, index)
+    if not any(header):
+        request.say(f"{name} has no header, so its first row is read as values")
+    aside = [header[c] for c in sheet.texts if c != name_column and header[c]]
+    if headings := a_few(heading for heading in aside if key(heading) not in request.ignored):
+        tell = request.warn if sheet.texts.keys() - texts.keys() else request.say  # if numeric
+        tell(f"{name}: read as annotation, not as values: {headings}")
+    if sheet.word_rows:
+        request.say(f"{name}: read {counted(len(sheet.word_rows), 'row')} of words as annotation")
+    return replace(_matrix(sheet, genes_in_rows, name_column), free_form=True)
+
+
+def read_gene_rows(
+    origin: Origin,
+    header: list[str],
+    start: int,
+    about: list[list[str]],
+    rows: Iterator[Row],
+    request: Request,
+) -> tuple[Matrix, list[int]]:
+    """A format's table with genes' names first and values from column `start`; and its lines."""
+    request = replace(request, orientation=GENES_IN_ROWS)
+    sheet = Sheet(origin, request, header, {column: [] for column in range(start)}, (), about)
+    sheet.fill(rows)
+    return _matrix(sheet, True, 0), sheet.lines
+
+
+def _matrix(sheet: Sheet, genes_in_rows: bool, name_column: int | None) -> Matrix:
+    header = sheet.header
     measured = [column for column in range(len(header)) if column not in sheet.texts]
     # A run of columns is a view, which spares a copy of the whole table.
     in_a_run = measured and measured[-1] - measured[0] + 1 == len(measured)
     values = sheet.numbers[:, slice(measured[0], measured[-1] + 1) if in_a_run else measured]
     down = None if name_column is None else sheet.texts[name_column]
     across = [header[column] for column in measured] if any(header) else None
-    about_rows = [
-        (header[column], cells)
-        for column, cells in sheet.texts.items()
-        if column != name_column and (header[column] or any(cells))
+    others = [
+        c for c, cells in sheet.texts.items() if c != name_column and (header[c] or any(cells))
     ]
+    about_rows = [(header[column], sheet.texts[column]) for column in others]
     about_columns = [(row[name_column or 0], [row[c] for c in measured]) for row in sheet.word_rows]
-    if across is None:
-        request.say(f"{name} has no header, so its first row is read as values")
-    if headings := a_few(
-        h or "(no heading)" for h, _ in about_rows if key(h) not in request.ignored
-    ):
-        tell = request.warn if sheet.texts.keys() - texts.keys() else request.say  # if numeric
-        tell(f"{name}: read as annotation, not as values: {headings}")
-    if about_columns:
-        request.say(f"{name}: read {counted(len(about_columns), 'row')} of words as annotation")
-
     if genes_in_rows:
-        matrix = new_matrix(values.T, across, down, about_columns)
+        matrix = replace(Matrix.of(values.T, across, down, about_columns), about_genes=about_rows)
     else:
-        matrix = new_matrix(values, down, across, about_rows)
-    return replace(
-        matrix,
-        genes_in_rows=genes_in_rows,
-        free_form=True,
-        about_genes=about_rows if genes_in_rows else about_columns,
-        faults=sheet.faults(measured, matrix.values.axes[not genes_in_rows]),
-    )
+        matrix = replace(Matrix.of(values, down, across, about_rows), about_genes=about_columns)
+    names = dict(zip(measured, matrix.values.axes[not genes_in_rows], strict=True))
+    faults = {names[column]: fault for column, fault in sheet.faults.items() if column in names}
+    return replace(matrix, genes_in_rows=genes_in_rows, faults=faults)
 
 
 def _find_row_numbers(sheet: Sheet) -> None:
@@ -198,14 +212,14 @@ def _mostly(pattern: re.Pattern[str], names: list[str]) -> bool:
 def _name_column(sheet: Sheet, genes_in_rows: bool, index: int | None) -> int | None:
     """The text column that best names the rows."""
     request = sheet.request
+    facts = (words.HEADINGS - words.IDS) | request.wanted | request.ignored
     own_ids = words.GENE_IDS if genes_in_rows else words.SAMPLE_IDS
     ranks = {}
     for column, cells in sheet.texts.items():
-        heading, distinct = key(sheet.header[column]), len(set(cells) - {""})
+        heading, distinct = key(sheet.header[column]), len(set(filter(None, cells)))
         is_index = column == index or (not heading and any(sheet.header))
         is_id, unique = is_index or heading in words.IDS, distinct == len(cells)
-        is_fact = heading in request.telling - words.IDS | request.wanted | request.ignored
-        if not distinct or is_fact or not (is_id or 2 * distinct > len(cells)):
+        if not distinct or heading in facts or not (is_id or 2 * distinct > len(cells)):
             continue
         # Joining labels by row numbers would be joining them by position.
         numbers_rows = heading not in own_ids and (

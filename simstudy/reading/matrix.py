@@ -7,42 +7,55 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from simstudy import limits
-from simstudy.arrays import Bools, Floats
+from simstudy.arrays import Floats
 from simstudy.errors import InputError
 from simstudy.reading.words import HEADINGS, MISSING, NUMBER, a_few, key
 
 AUTO, GENES_IN_ROWS, SAMPLES_IN_ROWS = ORIENTATIONS = ("auto", "genes-in-rows", "samples-in-rows")
-Described = Sequence[
-    tuple[str, Sequence[str]]
-]  # headings, each with a cell for each gene or sample
+Described = Sequence[tuple[str, Sequence[str]]]  # headings, with a cell for each gene or sample
 
 
-@dataclass(frozen=True)
+@dataclass
 class Matrix:
     """Expression values, and whatever the source says about their samples and genes."""
 
     values: pd.DataFrame  # samples × genes, float64, with names as text
     annotation: pd.DataFrame  # text, with a row for each sample
-    named: bool = True  # false where the samples are only numbered
+    named: bool  # false where the samples are only numbered
     genes_in_rows: bool = False  # in the source
     free_form: bool = False  # true where no format vouches that the values are measurements
     about_genes: Described = ()
     suggested: Sequence[str] | None = None  # the annotation that may hold classes; None for all
-    # For each of the source's columns that has a cell that is no number, the message. It is given
-    # only if the column turns out to be needed.
+    # A message for each column with a cell that is no number, to be given if the column is needed.
     faults: Mapping[str, str] = field(default_factory=dict)
-    # False for samples to drop, once labels are lined up with them.
-    usable: Bools = field(default_factory=lambda: np.ones(0, bool))
+
+    @classmethod
+    def of(
+        cls,
+        values: Floats,
+        samples: list[str] | None,
+        genes: list[str] | None,
+        about_samples: Described = (),
+    ) -> "Matrix":
+        """From values of samples × genes. Names that are absent or blank are made of positions."""
+
+        def axis(given: list[str] | None, count: int, prefix: str, name: str) -> pd.Index:
+            numbered = enumerate(given or [""] * count, 1)
+            return pd.Index([text or f"{prefix}{n}" for n, text in numbered], dtype=str, name=name)
+
+        index = axis(samples, len(values), "sample ", "sample")
+        frame = pd.DataFrame(values, index, axis(genes, values.shape[1], "g", "gene"), copy=False)
+        return cls(frame, text_frame(about_samples, index), named=samples is not None)
 
 
 @dataclass(frozen=True)
 class Request:
     """The settings, what else helps to make sense of a table, and the notes left by reading it."""
 
+    name: str  # what messages call the source
     orientation: str = AUTO
     ignore: Sequence[str] = ()
     columns: Sequence[str] = ()
@@ -70,13 +83,13 @@ class Request:
 
     def chosen(self, headings: Iterable[str]) -> dict[str, str]:
         """The headings that `columns` lets through, each with the name that it gives a sample."""
-        if not self.columns:
-            return {heading: heading for heading in headings}
         names = {}
-        for heading in headings:
+        for heading in headings if self.columns else ():
             for pattern in self.columns:
                 if heading == pattern or fnmatchcase(heading, pattern):
-                    names[heading] = _starred(heading, pattern) or heading
+                    parts = re.sub(r"\[.+?\]", "?", pattern).split("*")
+                    starred = heading[len(parts[0]) : len(heading) - len(parts[-1])].strip()
+                    names[heading] = starred if starred and len(parts) == 2 else heading
         return names if len(set(names.values())) == len(names) else {name: name for name in names}
 
     def say(self, note: str, samples: Iterable[str] = (), level: int = logging.INFO) -> None:
@@ -88,40 +101,12 @@ class Request:
         self.say(note, samples, logging.WARNING)
 
 
-def _starred(heading: str, pattern: str) -> str:
-    """What the pattern's `*` matches, if it has just one."""
-    if pattern.count("*") != 1:
-        return ""
-    before, after = (len(re.sub(r"\[.+?\]", "?", part)) for part in pattern.split("*"))
-    return heading[before : len(heading) - after].strip()
-
-
-def new_matrix(
-    values: Floats,
-    samples: Sequence[str] | None,
-    genes: Sequence[str] | None,
-    annotation: Described = (),
-) -> Matrix:
-    """A matrix of samples × genes. Names that are absent or blank are made from positions."""
-    index = _names(samples, values.shape[0], "sample ").rename("sample")
-    columns = _names(genes, values.shape[1], "g").rename("gene")
-    frame = pd.DataFrame(values, index, columns, copy=False)
-    return Matrix(frame, text_frame(annotation, index), named=samples is not None)
-
-
 def text_frame(columns: Described, index: pd.Index) -> pd.DataFrame:
     """A frame of these columns. One whose name is blank or taken gets its number added."""
     distinct: dict[str, list[str]] = {}
-    for number, (name, cells) in enumerate(columns, 1):
-        if not name or name in distinct:
-            name = f"{name or 'column'} {number}"
-        distinct[name] = list(cells)
+    for n, (name, cells) in enumerate(columns, 1):
+        distinct[name if name and name not in distinct else f"{name or 'column'} {n}"] = list(cells)
     return pd.DataFrame(distinct, index=index, dtype=object)
-
-
-def _names(given: Sequence[str] | None, count: int, prefix: str) -> pd.Index:
-    names = [""] * count if given is None else given
-    return pd.Index([name or f"{prefix}{n}" for n, name in enumerate(names, 1)], dtype=str)
 
 
 def check_size(where: str, rows: int, columns: int, orientation: str = AUTO) -> None:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy.arrays import Bools
 from simstudy.errors import InputError
 from simstudy.reading.header import read_sheet
 from simstudy.reading.layout import arrange
@@ -19,13 +18,10 @@ from simstudy.reading.matrix import (
     Matrix,
     Request,
     check_size,
-    new_matrix,
 )
 from simstudy.reading.sheet import Sheet
-from simstudy.reading.text import Origin
+from simstudy.reading.text import REFETCH, Origin
 from simstudy.reading.words import GENE_IDS, SAMPLE_IDS, as_text, key, texts
-
-HDF5_MAGIC = b"\x89HDF"
 
 
 def is_numbered(index: pd.Index) -> bool:
@@ -33,66 +29,52 @@ def is_numbered(index: pd.Index) -> bool:
     return index.name is None and index.equals(pd.RangeIndex(len(index)))
 
 
-def read_frame(frame: pd.DataFrame, name: str, request: Request) -> Matrix:
+def read_frame(frame: pd.DataFrame, request: Request) -> Matrix:
     """A DataFrame, read as the file that it would write."""
-    frame = frame.infer_objects()
+    frame, origin = frame.infer_objects(), Origin(request.name, unit="row")
     numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)
-    check_size(name, len(frame), int(numeric.sum()), request.orientation)
-    if request.orientation == AUTO:
-        down, across = (key(as_text(axis.name)) for axis in frame.axes)
-        if down in SAMPLE_IDS and across in GENE_IDS:  # as `read_expression` returns it
-            request = replace(request, orientation=SAMPLES_IN_ROWS)
+    check_size(request.name, len(frame), int(numeric.sum()), request.orientation)
+    down, across = (as_text(axis.name) for axis in frame.axes)
+    if request.orientation == AUTO and key(down) in SAMPLE_IDS and key(across) in GENE_IDS:
+        request = replace(request, orientation=SAMPLES_IN_ROWS)  # as `read_expression` returns it
 
-    origin = Origin(name, unit="row")
+    header, index = texts(frame.columns), frame.shape[1]
     if frame.size and not numeric.any():  # numbers held as text, perhaps under a row of classes
-        rows = [texts([frame.index.name, *frame.columns]), *map(texts, frame.itertuples(name=None))]
+        rows = [[down, *header], *map(texts, frame.itertuples(name=None))]
         matrix = arrange(read_sheet(origin, enumerate(map(origin.joined, rows)), request))
-    else:
-        matrix = arrange(_as_sheet(frame, numeric, origin, request), index=frame.shape[1])
-    numbered = any(
-        is_numbered(axis) and list(matrix.values.index) == texts(axis)
-        for axis in frame.axes
-        if len(axis) == len(matrix.values)
-    )
-    return replace(matrix, named=matrix.named and not numbered)
+    else:  # The index comes last, so that the columns keep their numbers in messages.
+        numeric &= np.array([key(heading) not in request.telling for heading in header], bool)
+        cells = {c: texts(frame.iloc[:, c]) for c in np.flatnonzero(~numeric).tolist()}
+        declared = {index, *(c for c in cells if frame.iloc[:, c].dtype == "category")}
+        sheet = Sheet(
+            origin, request, [*header, down], cells | {index: texts(frame.index)}, declared
+        )
+        sheet.lines = list(range(1, len(frame) + 1))
+        sheet.numbers = np.full((len(frame), index + 1), np.nan, order="F")
+        numbers = frame.loc[:, numeric].to_numpy(np.float64, na_value=np.nan)
+        sheet.numbers[:, np.flatnonzero(numeric)] = numbers
+        matrix = arrange(sheet, index)
+    samples = frame.axes[matrix.genes_in_rows]
+    matrix.named &= not (is_numbered(samples) and list(matrix.values.index) == texts(samples))
+    return matrix
 
 
-def _as_sheet(frame: pd.DataFrame, numeric: Bools, origin: Origin, request: Request) -> Sheet:
-    # The index comes last, so that the columns keep their numbers in messages.
-    header = [*texts(frame.columns), as_text(frame.index.name)]
-    numeric &= np.array([key(heading) not in request.telling for heading in header[:-1]], bool)
-    cells = {column: texts(frame.iloc[:, column]) for column in np.flatnonzero(~numeric).tolist()}
-    declared = {frame.shape[1], *(c for c in cells if frame.iloc[:, c].dtype == "category")}
-    sheet = Sheet(origin, request, header, cells | {frame.shape[1]: texts(frame.index)}, declared)
-    sheet.lines = list(range(1, len(frame) + 1))
-    sheet.numbers = np.full((len(frame), len(header)), np.nan, order="F")
-    sheet.numbers[:, np.flatnonzero(numeric)] = frame.loc[:, numeric].to_numpy(
-        np.float64, na_value=np.nan
-    )
-    return sheet
-
-
-def read_array(array: Any, name: str, request: Request) -> Matrix:
+def read_array(array: Any, request: Request) -> Matrix:
     """An array: samples × genes, unless `orientation` or the number of labels says otherwise."""
-    wrong = (
-        f"{name} must be a file, a named data set, a DataFrame, AnnData or a 2-D array of numbers"
-    )
     try:
-        shape = np.shape(array)
-    except ValueError as error:
-        raise InputError(f"{wrong} ({error}).") from error
-    if len(shape) != 2:
-        raise InputError(f"{wrong}, not a {type(array).__name__} of shape {shape}.")
-    orientation = request.orientation
-    if orientation == AUTO:
-        by_column = request.label_count == shape[1] != shape[0]
-        orientation = GENES_IN_ROWS if by_column else SAMPLES_IN_ROWS
-    check_size(name, shape[0], shape[1], orientation)
-    try:
-        values = _dense(array)
+        if len(shape := np.shape(array)) != 2:
+            raise TypeError(f"not a {type(array).__name__} of shape {shape}")
+        by_column = request.orientation == AUTO and request.label_count == shape[1] != shape[0]
+        flipped = by_column or request.orientation == GENES_IN_ROWS
+        check_size(request.name, shape[0], shape[1], GENES_IN_ROWS if flipped else SAMPLES_IN_ROWS)
+        return Matrix.of(_dense(array).T if flipped else _dense(array), None, None)
+    except InputError:
+        raise
     except (TypeError, ValueError) as error:
-        raise InputError(f"{wrong} ({error}).") from error
-    return new_matrix(values.T if orientation == GENES_IN_ROWS else values, None, None)
+        raise InputError(
+            f"{request.name} must be a file, a named data set, a DataFrame, AnnData or a 2-D array "
+            f"of numbers ({error})."
+        ) from error
 
 
 def read_anndata(data: Any, name: str) -> Matrix:
@@ -100,8 +82,8 @@ def read_anndata(data: Any, name: str) -> Matrix:
     if (stored := data.X) is None:
         raise InputError(f"{name} has no X. Copy the layer with the expression values to X.")
     values = _dense(stored.to_memory() if hasattr(stored, "to_memory") else stored)
-    annotation = [(as_text(heading), texts(column)) for heading, column in data.obs.items()]
-    matrix = new_matrix(values, texts(data.obs_names), texts(data.var_names), annotation)
+    about = [(as_text(heading), texts(column)) for heading, column in data.obs.items()]
+    matrix = Matrix.of(values, texts(data.obs_names), texts(data.var_names), about)
     return replace(matrix, named=list(data.obs_names) != texts(range(data.n_obs)))
 
 
@@ -112,10 +94,9 @@ def read_h5ad(path: Path, name: str) -> Matrix:
     try:
         with h5py.File(path) as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of old layouts and repeated names, both harmless here
-            stored = file["X"]
-            shape = stored.attrs.get("shape", stored.attrs.get("h5sparse_shape"))
-            samples, genes = stored.shape if shape is None else shape
-            check_size(name, int(samples), int(genes), SAMPLES_IN_ROWS)
+            shape = file["X"].attrs.get("shape", file["X"].attrs.get("h5sparse_shape"))
+            samples, genes = map(int, file["X"].shape if shape is None else shape)
+            check_size(name, samples, genes, SAMPLES_IN_ROWS)
             if isinstance(file["obs"], h5py.Dataset):  # the layout before anndata 0.7
                 return read_anndata(anndata.read_h5ad(path), name)
             # `read_h5ad` would load the layers and graphs too, even when it is backed.
@@ -125,8 +106,8 @@ def read_h5ad(path: Path, name: str) -> Matrix:
         raise
     except Exception as error:  # anndata passes on whatever a foreign or damaged file provokes
         raise InputError(
-            f"{name} cannot be read as AnnData with a matrix X ({error}). Fetch it again if it is "
-            "truncated; otherwise save it with `write_h5ad`."
+            f"{name} cannot be read as AnnData with a matrix X ({error}). {REFETCH}, or save it "
+            "with `write_h5ad`."
         ) from error
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy.reading.matrix import Matrix, new_matrix
+from simstudy.reading.matrix import Matrix
 from simstudy.reading.named import Dataset, fetch
 from simstudy.reading.words import texts
 
@@ -88,7 +88,7 @@ def _numbered(prefix: str, count: int) -> list[str]:
 def _matrix(
     values: Any, samples: Iterable[str], genes: Iterable[str], classes: list[str] | None = None
 ) -> Matrix:
-    return new_matrix(
+    return Matrix.of(
         np.asarray(values, dtype=np.float64),
         texts(samples),
         texts(genes),

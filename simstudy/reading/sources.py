@@ -20,26 +20,27 @@ from simstudy.wording import nearest
 
 
 def read_matrix(source: Any, request: Request) -> Matrix:
-    name = name_of(source)
+    name = request.name
     if is_named(source):
         request.say(f"Data set {source}: {DATASETS[source].credit}")
         return read_named(DATASETS[source])
     if isinstance(source, pd.DataFrame):
-        return memory.read_frame(source, name, request)
+        return memory.read_frame(source, request)
     if hasattr(source, "obs_names") and hasattr(source, "var_names"):
         return memory.read_anndata(source, name)
     if not is_path(source):
-        return memory.read_array(source, name, request)
+        return memory.read_array(source, request)
 
     path, magic = located(source)
-    if magic.startswith(memory.HDF5_MAGIC):
+    if magic.startswith(b"\x89HDF"):
         return memory.read_h5ad(path, name)
     if magic.startswith(excel.MAGIC):
-        origin, rows = excel.fullest_sheet(path, name, request)
+        origin, rows = next(excel.worksheets(path, name))
+        request.say(f"Reading {origin.name}, which has the most numbers")
     else:
         head, lines = peek(read_lines(path, name, magic, request), 100_000)
         if arff.is_arff(head):
-            return arff.read_arff(name, lines, request)
+            return arff.read_arff(lines, request)
         if gct.is_cls(head):
             raise InputError(f"{name} holds classes only. Give it as the labels of a GCT file.")
         origin, rows = delimited(lines, name)

@@ -8,14 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from simstudy.arrays import Bools
 from simstudy.errors import InputError
 from simstudy.reading.classes import check_design, column_named, labelled, merged, only_candidate
 from simstudy.reading.joining import goes_by_position, join
 from simstudy.reading.labels import read_labels, share_labelled
-from simstudy.reading.matrix import AUTO, ORIENTATIONS, Matrix, Request
+from simstudy.reading.matrix import AUTO, ORIENTATIONS, Request
 from simstudy.reading.sources import file_hash, read_matrix
-from simstudy.reading.tidying import refuse_faults, refuse_statistics, refuse_traits, tidied
+from simstudy.reading.tidying import kept_values, tidy
 from simstudy.reading.words import a_few, as_text, is_path, key, name_of, texts
 
 
@@ -79,17 +78,9 @@ def read_expression(
     The values as a DataFrame of samples × genes, untransformed, and the classes as a Series of
     text. The classes are None if none were asked for and no single column clearly holds them.
     """
-    table = read_table(
-        source,
-        labels=labels,
-        label_column=label_column,
-        classes=classes,
-        orientation=orientation,
-        ignore=ignore,
-        columns=columns,
-        sample_column=sample_column,
-        missing=missing,
-    )
+    choices = {"classes": classes, "ignore": ignore, "columns": columns, "missing": missing}
+    names = {"label_column": label_column, "sample_column": sample_column}
+    table = read_table(source, labels=labels, orientation=orientation, **choices, **names)
     return table.values, table.labels
 
 
@@ -97,9 +88,10 @@ def read_new_samples(
     source: Any, genes: Sequence[str], *, ignore: Any = (), columns: Any = (), missing: Any = ()
 ) -> pd.DataFrame:
     """Samples × genes, for a model that knows these genes: their names settle the orientation."""
-    request = Request(AUTO, *map(_several, (ignore, columns, missing)), genes=frozenset(genes))
-    matrix = tidied(read_matrix(source, request), name_of(source), request)
-    return _samples(matrix, matrix.usable, name_of(source), request, vouched=False)
+    settings = map(_several, (ignore, columns, missing))
+    request = replace(Request(name_of(source), AUTO, *settings), genes=frozenset(genes))
+    matrix = read_matrix(source, request)
+    return kept_values(matrix, tidy(matrix, request), request, labelled=False)
 
 
 def read_table(
@@ -127,9 +119,8 @@ def read_table(
     asked = {setting: given for setting, given in design.items() if isinstance(given, str)}
     if label_column is not None:
         asked["label_column"] = as_text(label_column)
-    request = Request(
-        orientation, *map(_several, (ignore, columns, missing)), frozenset(map(key, asked.values()))
-    )
+    request = Request(name, orientation, *map(_several, (ignore, columns, missing)))
+    request = replace(request, wanted=frozenset(map(key, asked.values())))
 
     sheets = [] if labels is None else read_labels(labels, "labels", request)
     # A column of the labels' own, such as a gene's mutation status, leaves that gene a gene.
@@ -140,13 +131,14 @@ def read_table(
         share_labelled=partial(share_labelled, sheets),
         label_count=len(sheets[0].rows) - 1 if sheets else None,
     )
-    matrix = tidied(read_matrix(source, for_values), name, for_values)
+    matrix = read_matrix(source, for_values)
+    keep = tidy(matrix, for_values)
 
     # All that is known of the samples, and the columns of it that may hold their classes.
     annotation, offered, home = matrix.annotation, matrix.suggested, name
     if sheets:
         named = None if sample_column is None else as_text(sample_column)
-        sheet, joined = join(matrix, name, sheets, request, named)
+        sheet, joined = join(matrix, sheets, request, named)
         offered = [c for c in joined.columns if sheet.suggested is None or c in sheet.suggested]
         own = ~annotation.columns.map(key).isin(joined.columns.map(key))
         annotation, home = pd.concat([joined, annotation.loc[:, own]], axis=1), sheet.origin.name
@@ -161,15 +153,14 @@ def read_table(
     found = {role: merged(annotation[column], classes) for role, column in chosen.items()}
     for role, given in design.items():
         if given is not None and role not in found:
-            _, joined = join(matrix, name, read_labels(given, role, request), request)
+            _, joined = join(matrix, read_labels(given, role, request), request)
             found[role] = merged(joined.iloc[:, -1])
 
-    keep = matrix.usable
     if "label_column" in found:
         keep = labelled(found["label_column"], keep, classes, home, request)
-    values = _samples(matrix, keep, name, request, vouched=not goes_by_position(matrix, sheets))
-    if matrix.free_form and not request.columns:
-        refuse_traits(matrix, name)
+    values = kept_values(
+        matrix, keep, request, bool(sheets) and not goes_by_position(matrix, sheets)
+    )
     kept = {role: cells[keep].set_axis(values.index) for role, cells in found.items()}
     check_design(kept, name, need_labels)
 
@@ -183,22 +174,6 @@ def read_table(
         notes=tuple(note for _, note, _ in request.notes),
         ignored_samples=tuple(c for c in request.ignore if key(c) in map(key, samples)),
     )
-
-
-def _samples(
-    matrix: Matrix, keep: Bools, name: str, request: Request, vouched: bool
-) -> pd.DataFrame:
-    """The values of the samples that are kept. Labels that name a column vouch for it."""
-    values = matrix.values if keep.all() else matrix.values[keep]
-    if not matrix.genes_in_rows:
-        return values
-    samples = values.index.tolist()
-    if matrix.free_form and not vouched and not request.columns:
-        refuse_statistics(samples, name)
-    refuse_faults(matrix, samples)
-    values = values.copy(deep=False)
-    values.index = values.index.map(request.chosen(matrix.values.index))
-    return values
 
 
 def _several(given: Any) -> list[str]:

@@ -7,7 +7,7 @@ import lzma
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -21,17 +21,12 @@ from simstudy.reading.matrix import Request
 from simstudy.reading.words import MISSING, NUMERAL, clean, quoted
 
 Row = tuple[int, str]  # its number in the file, and its text
+REFETCH = "Fetch the file again if it is truncated"
 
-_OPENERS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-    b"": open,
-}
+_OPENERS: dict[bytes, Callable[..., Any]]
+_OPENERS = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open, b"": open}
 # Among so many digits, a few letters are too little to tell other code pages apart.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_LONGEST_LINE = 64 * limits.GENES
-IN_QUOTES = re.compile('"[^"]*"')
 
 
 @dataclass(frozen=True)
@@ -44,35 +39,32 @@ class Origin:
 
     def at(self, line: int, column: int | None = None, heading: str = "") -> str:
         """A place in the file. `column` counts from 0."""
-        place = f"{self.name}, {self.unit} {line}"
-        if column is not None:
-            place += f", column {column + 1}" + (f" ({quoted(heading)})" if heading else "")
-        return place
+        across = "" if column is None else f", column {column + 1}"
+        return f"{self.name}, {self.unit} {line}{across}" + (heading and f" ({quoted(heading)})")
 
-    def cells(self, row: Row) -> list[str]:
-        return [clean(cell) for cell in self.parsed(row)]
-
-    def parsed(self, row: Row, following: Iterable[str] = ()) -> list[str]:
-        """The cells as typed. One in quotes may run on over the lines `following`."""
-        lines = chain([row[1] + "\n"], following, ["\0"])  # the last is reached by an open quote
+    def cells(self, row: Row, following: Iterable[str] = ()) -> list[str]:
+        """A row's cells. One in quotes may run on over the lines `following`."""
+        lines = chain([row[1] + "\n"], following, ["\n\0"])  # only an open quote reaches the last
         try:
             cells = next(csv.reader(lines, delimiter=self.separator, skipinitialspace=True))
         except csv.Error:  # a cell of absurd length
-            cells = ["\0"]
-        # Two stray quotes would swallow the rows between them.
-        if any(
-            cell.endswith("\0")
-            or ("\n" in cell and cell.count(self.separator) >= len(cells) - 1 > 0)
-            for cell in cells
-        ):
-            raise InputError(
-                f"{self.at(row[0])}: a quote is opened and not closed. Mend it, or fetch the file "
-                "again if it is truncated."
-            )
-        return cells
+            cells = ["\n\0"]
+        for cell in (cell for cell in cells if "\n" in cell):
+            # Two stray quotes would swallow the rows between them.
+            if cell.endswith("\0") or cell.count(self.separator) >= len(cells) - 1 > 0:
+                raise InputError(
+                    f"{self.at(row[0])}: a quote is not closed. {REFETCH}, or mend it."
+                )
+        return list(map(clean, cells))
 
     def joined(self, cells: Iterable[str]) -> str:
         return self.separator.join('"' + cell.replace('"', '""') + '"' for cell in cells)
+
+    def too_long(self, line: int, cells: int, width: int) -> InputError:
+        return InputError(
+            f"{self.at(line, cells - 1)}: the row has {cells} cells, and the table {width} "
+            "columns. Name every column, and put quotes around a cell that holds the separator."
+        )
 
 
 def read_lines(path: Path, name: str, magic: bytes, request: Request) -> Iterator[Row]:
@@ -81,57 +73,41 @@ def read_lines(path: Path, name: str, magic: bytes, request: Request) -> Iterato
     number = 1
     try:
         with opener(path, "rb") as stream:
-            # One read, so that a file cut short is reported at its last line rather than here.
-            found = chardet.detect(
-                stream.read1(200_000), include_encodings=_ENCODINGS, no_match_encoding="utf-8"
-            )
-        if (encoding := found["encoding"]) is None:
-            raise InputError(
-                f"{name} is not in a format that simstudy reads. Save it as CSV, TSV, Excel, a GEO "
-                "series matrix, GCT, h5ad or ARFF."
-            )
+            start = stream.read1(200_000)  # one read, so that a cut is reported at its own line
+        encoding = chardet.detect(start, include_encodings=_ENCODINGS)["encoding"]
+        if encoding is None:
+            raise InputError(f"{name} is not in a format that simstudy reads. Save it as CSV.")
         if encoding == "Windows-1252":
             request.warn(f"{name}: read as {encoding}. If its letters look wrong, save it as UTF-8")
-        with opener(path, "rt", encoding="utf-8" if encoding == "ascii" else encoding) as text:
-            while line := text.readline(_LONGEST_LINE):
-                if len(line) == _LONGEST_LINE:
-                    check = f"is longer than a row of {limits.GENES:,} genes, the limit"
-                    raise InputError(f"{name}, line {number} {check}. Filter the genes first.")
-                yield number, line.removesuffix("\n").replace("\0", "\ufffd")
+        with opener(path, "rt", encoding=encoding.replace("ascii", "utf-8")) as text:
+            while line := text.readline(64 * limits.GENES):  # a longer one is past the limits
+                yield number, line.removesuffix("\n")
                 number += 1
     except UnicodeDecodeError as error:
         number += error.object.count(b"\n", 0, error.start)
-        raise InputError(
-            f"{name}, line {number} is not in {error.encoding}, like the start of the file. Save "
-            "the file as UTF-8."
-        ) from error
+        where = f"{name}, line {number}"
+        raise InputError(f"{where} is not in {error.encoding}. Save the file as UTF-8.") from error
     except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-        raise InputError(
-            f"{name}, line {number}: the file is truncated or damaged ({error}). Fetch it again."
-        ) from error
+        raise InputError(f"{name}, line {number} is damaged ({error}). {REFETCH}.") from error
 
 
 def delimited(lines: Iterator[Row], name: str) -> tuple[Origin, Iterator[Row]]:
     """The rows of a table, whichever separator it uses."""
     head, lines = peek(lines, 20_000, least=20)
-    sample = [IN_QUOTES.sub("NA", line) for _, line in head if line.strip()]
+    sample = [re.sub('"[^"]*"', "NA", line) for _, line in head if line.strip()]
     last = [line[:1000] for line in sample[-9:]]  # the least likely to be titles
 
     # A sniffer looks only for a sign that is as frequent on every line, which decimal commas and
     # the bar in "A1BG|1" are too. The true separator is above all the one that frees the numbers.
     def merit(sign: str) -> tuple[bool, int, int]:
-        cells = [cell.strip() for line in last for cell in line.split(sign)]
-        freed = sum(1 if _is_one_number(cell) else -1 for cell in cells if cell not in MISSING)
+        cells = [c for line in last for c in map(str.strip, line.split(sign)) if c not in MISSING]
+        numbers = sum(" " not in cell and bool(NUMERAL.fullmatch(cell)) for cell in cells)
         widths = Counter(line.count(sign) for line in sample if sign in line)
-        return sign == "\t", max(freed, 0), max(widths.values())
+        return sign == "\t", max(2 * numbers - len(cells), 0), max(widths.values())
 
     common = [sign for sign in "\t;,| " if 2 * sum(sign in line for line in last) > len(last)]
     origin = Origin(name, separator=max(common, key=merit, default="\t"))
     return origin, _rows(lines, origin)
-
-
-def _is_one_number(cell: str) -> bool:
-    return " " not in cell and NUMERAL.fullmatch(cell) is not None
 
 
 def _rows(lines: Iterator[Row], origin: Origin) -> Iterator[Row]:
@@ -140,13 +116,13 @@ def _rows(lines: Iterator[Row], origin: Origin) -> Iterator[Row]:
     for number, line in lines:
         if spaced and ("  " in line or "\t" in line or line[:1] == " "):  # lined up for the eye
             line = re.sub(r'("[^"]*")|[ \t]+', lambda found: found[1] or " ", line.strip())
-        if '"' in line and line.count('"') % 2:
-            line = origin.joined(origin.parsed((number, line), (f"{text}\n" for _, text in lines)))
+        if '"' in line and line.count('"', 0, line.rfind('"') + 1) % 2:
+            line = origin.joined(origin.cells((number, line), (f"{text}\n" for _, text in lines)))
         if line.lstrip(padding):
             yield number, line
 
 
-def extent(cells: list[str]) -> int:
+def extent(cells: Sequence[str]) -> int:
     """The number of cells, less the blank ones at the end."""
     return next((count for count in range(len(cells), 0, -1) if cells[count - 1]), 0)
 
@@ -156,17 +132,10 @@ def padded(cells: list[str], width: int) -> list[str]:
 
 
 def peek(rows: Iterator[Row], characters: int, least: int = 1) -> tuple[list[Row], Iterator[Row]]:
-    """The first rows, and all the rows again."""
-    head = take(rows, characters, least)
-    return head, chain(head, rows)
-
-
-def take(rows: Iterator[Row], characters: int, least: int = 1) -> list[Row]:
-    """The next rows: `least` of them, or as many as make up that many characters."""
-    taken = []
+    """The first rows (`least`, or as many as have that many characters), and all the rows again."""
+    head = []
     for row in rows:
-        taken.append(row)
-        characters -= len(row[1])
-        if characters <= 0 and len(taken) >= least:
+        head.append(row)
+        if (characters := characters - len(row[1])) <= 0 and len(head) >= least:
             break
-    return taken
+    return head, chain(head, rows)
