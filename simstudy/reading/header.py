@@ -93,13 +93,14 @@ def _top_row(
 
     def likeness(row: int) -> tuple[int, ...]:
         names = cells[row][len(cells[row]) >= width :]  # R leaves the first heading out
+        is_id = key(cells[row][0]) in IDS
         return (
             extent(cells[row]) <= width,  # a title may fall into any number of cells
             min(len(set(names) - {""}), measured),  # classes and units repeat
-            not cells[row][0] or key(cells[row][0]) in IDS,
+            is_id or not cells[row][0],
             extent(cells[row]),
             -int(numbers[row]),
-            row,
+            -row if is_id else row,  # a title lies above the header, and other IDs below it
         )
 
     if worded := [row for row in full if words[row] >= numbers[row]]:

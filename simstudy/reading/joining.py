@@ -26,7 +26,8 @@ def join(
 ) -> tuple[LabelSheet, pd.DataFrame]:
     """The sheet that describes these samples, and its other columns with a row for each sample."""
     if sample_column is None and goes_by_position(matrix, sheets):
-        return sheets[0], _by_position(matrix, sheets[0], request)
+        sheet = next((s for s in sheets if len(s.rows) - 1 == len(matrix.values)), sheets[0])
+        return sheet, _by_position(matrix, sheet, request)
     name, samples = request.name, matrix.values.index.tolist()
     short = request.chosen(samples)
     spellings = [Names(samples), Names([short.get(sample, "") for sample in samples])]

@@ -65,6 +65,7 @@ class Request:
     # The share of these names that the labels know; or how many labels, if they have no names.
     share_labelled: Callable[[Sequence[str]], float] = lambda names: 0.0
     label_count: int | None = None
+    file_size: int = 0  # of a text file
     notes: list[tuple[int, str, str]] = field(default_factory=list)
 
     @cached_property

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simstudy import limits
 from simstudy.arrays import Floats
 from simstudy.errors import InputError
 from simstudy.reading.matrix import Request, check_size
@@ -18,8 +19,8 @@ from simstudy.reading.text import REFETCH, Origin, Row, extent, padded, peek
 from simstudy.reading.words import CLASSES, NUMBER, NUMERAL, clean, key, quoted
 
 # Before version 3.1, pandas can be out in the last digits unless it takes three times as long. A
-# table of up to this many characters is given that time.
-_EXACT_UP_TO = 25_000_000 if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else 0
+# file of up to this many bytes is given that time.
+_EXACT_UP_TO = 25_000_000 if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else -1
 
 
 @dataclass
@@ -42,19 +43,25 @@ class Sheet:
         width = len(self.header)
         head, rows = peek(rows, 20_000)
         self.decimal = self._decimal_mark(head)
-        head, rows = peek(rows, _EXACT_UP_TO)
-        exact = sum(len(line) for _, line in head) < _EXACT_UP_TO
-        stored = bytearray()  # grows in place, where joining blocks would hold the table twice
-        while block := list(islice(rows, min(1000, 5_000_000 // width + 1))):
-            where = self.origin.at(block[-1][0])
-            if (frame := self._parsed(block, exact)) is None:
+        # Room for as many rows as the file's size suggests: joining blocks would hold them twice.
+        expected = self.request.file_size * len(head) // (sum(len(line) for _, line in head) + 1)
+        stored = np.empty((min(expected * 5 // 4, limits.MATRIX_VALUES // width), width))
+        # Once it has freed this much, glibc keeps each block's memory for the next: a fifth faster.
+        bytes(32_000_000)
+        while block := list(islice(rows, min(3000, 5_000_000 // width + 1))):
+            where, done = self.origin.at(block[-1][0]), len(self.lines)
+            if (frame := self._parsed(block)) is None:
                 if not (block := list(self._fitted(block))):
                     continue
-                if (frame := self._parsed(block, exact)) is None:
-                    raise InputError(f"{where} or above: a stray quote or byte hides the cells.")
-            stored.extend(np.ascontiguousarray(self._filed(block, frame)).data)
+                if (frame := self._parsed(block)) is None:
+                    raise InputError(f"{where} or above: a stray quote hides where the cells end.")
+            numbers = self._filed(block, frame)
             check_size(where, len(self.lines), width - len(self.texts), self.request.orientation)
-        self.numbers = np.frombuffer(stored).reshape(-1, width)
+            if len(self.lines) > len(stored):
+                stored, earlier = np.empty((2 * len(self.lines), width)), stored
+                stored[:done] = earlier[:done]
+            stored[done : len(self.lines)] = numbers
+        self.numbers = stored[: len(self.lines)]
 
     def measure(self, column: int) -> None:
         """Take one of the text columns for numbers after all."""
@@ -76,9 +83,10 @@ class Sheet:
         settled = self.origin.separator == ";" or len(commas) == len(numerals) >= 50
         return "." if may_be_thousands and not settled else ","
 
-    def _parsed(self, block: list[Row], exact: bool) -> pd.DataFrame | None:
+    def _parsed(self, block: list[Row]) -> pd.DataFrame | None:
         """The block's cells, if every row has the header's width."""
         text = "\n".join([line for _, line in block]).encode().replace(b"\0", b"\\0")
+        exact = self.request.file_size <= _EXACT_UP_TO
         options: dict[str, Any] = {"float_precision": "round_trip"} if exact else {}
         try:
             frame: pd.DataFrame = pd.read_csv(
@@ -126,7 +134,7 @@ class Sheet:
     def _filed(self, block: list[Row], frame: pd.DataFrame) -> Floats:
         """The block's numbers, once its text, its rows of words and its faults are filed."""
         unparsed = [column for column, dtype in enumerate(frame.dtypes) if dtype.kind not in "iuf"]
-        typed = {column: [clean(str(c)) for c in frame[column].tolist()] for column in unparsed}
+        typed = {column: [*map(clean, map(str, frame[column].tolist()))] for column in unparsed}
         for column, cells in typed.items():
             frame[column] = np.nan if column in self.texts else self._to_numbers(cells)
         numbers, kept = frame.to_numpy(np.float64), np.ones(len(block), dtype=bool)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ def read_matrix(source: Any, request: Request) -> Matrix:
         origin, rows = next(excel.worksheets(path, name))
         request.say(f"Reading {origin.name}, which has the most numbers")
     else:
+        request = replace(request, file_size=path.stat().st_size)
         head, lines = peek(read_lines(path, name, magic, request), 100_000)
         if arff.is_arff(head):
             return arff.read_arff(lines, request)

@@ -129,7 +129,7 @@ def read_table(
         request,
         wanted=request.wanted - in_labels,
         share_labelled=partial(share_labelled, sheets),
-        label_count=len(sheets[0].rows) - 1 if sheets else None,
+        label_count=len(sheets[0].rows) - 1 if len({s.origin for s in sheets}) == 1 else None,
     )
     matrix = read_matrix(source, for_values)
     keep = tidy(matrix, for_values)
