@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a sign or a name
     if argv is None:  # the process is ours
         interrupts.exit_if_stuck()
-        gc.set_threshold(100_000)  # or it walks the libraries again and again as they are imported
+        gc.set_threshold(10_000)  # or it walks the libraries again and again as they are imported
         faulthandler.enable(2)  # with --jobs 1, nothing else could say that a plug-in crashed
     try:
         with _messages_on_stderr(), interrupts.interruptible([signal.SIGINT, signal.SIGTERM]):

@@ -20,7 +20,8 @@ from simstudy.runner.progress import drawing_interval
 from simstudy.runner.wording import warnings_text
 from simstudy.runner.workers import WAIT_SECONDS, WorkerDied, Workers, local_workers
 
-Item, Answer = TypeVar("Item"), TypeVar("Answer")
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 
 log = logging.getLogger("simstudy")
 

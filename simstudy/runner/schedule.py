@@ -106,7 +106,7 @@ class Schedule:
         for index, recipe in enumerate(self._recipes):
             if (family := recipe.cell.selection.family) is not None:
                 alike[recipe.cell.data, recipe.cell.protocol][family].append(index)
-        groups = {}
+        groups: dict[int, list[list[int]]] = {}
         for families in alike.values():
             group: list[list[int]] = []
             for cells in families.values():

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("simstudy")
 
 # After an interrupt, a larger cube would take too long to write. The journal has its results.
-_MOST_BYTES_AT_ONCE = 100e6
+_MOST_BYTES_AT_ONCE, _MOST_CELLS_AT_ONCE = 100e6, 10_000
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,8 @@ def run_work(
         saved = write and output is not None
         if interrupted:
             size = sum(array[:, : rounds.stop].nbytes for array in results.values.values())
-            if not (saved and output and size < _MOST_BYTES_AT_ONCE) or holds_cube(output.cube):
+            quick = size <= _MOST_BYTES_AT_ONCE and len(work.keys) <= _MOST_CELLS_AT_ONCE
+            if not (saved and output and quick) or holds_cube(output.cube):
                 return Run(xr.Dataset(), results.tally(rounds.stop), [], None, True, False)
         results.close(rounds.stop)
         misses = rounds.misses() if rounds.targets and not interrupted else None

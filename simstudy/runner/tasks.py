@@ -79,8 +79,10 @@ class _Replicate:
     drawing: float = 0  # each cell's share of the seconds that the study took
 
     def compute(self, parts: list[Part]) -> None:
-        if len(parts) > 1:
-            self._draw(parts)
+        if len(parts) == 1:
+            self._alone(parts[0])
+            return
+        self._draw(parts)
         for _, members in groupby(parts, lambda part: part.recipe.cell.selection.family):
             family = list(members)
             if len(family) == 1 or not self._together(family):
