@@ -91,7 +91,7 @@ class FittedModel(NamedTuple):
         answer = method(scaled.T.copy())
         array = _as_array(answer)
         if array.dtype.kind in "biuf" and not np.isnan(array).any():
-            scores = np.nan_to_num(array.astype(float).T, posinf=1e300, neginf=-1e300)
+            scores: Floats = np.nan_to_num(array.astype(float).T, posinf=1e300, neginf=-1e300)
             if by_pair:
                 return -scores
             if scores.shape == (self.classes, samples):
