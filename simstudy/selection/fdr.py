@@ -47,11 +47,18 @@ def rank_among_decoys(
     shuffle_of = np.zeros((1 + DECOYS, genes), np.int64)
     for copy in range(DECOYS):
         shuffle_of[1 + copy] = 1 + (copy + DECOYS * rng.permutation(genes)) % _SHUFFLES
+
+    def table(hand: Ints) -> Floats:
+        places = columns[shuffle_of.flat[hand]]  # flat, which is several times as fast as [i, j]
+        places += hand[:, None] % genes * values.shape[1]
+        dealt: Floats = values.take(places)
+        return dealt
+
     scores = np.zeros(shuffle_of.size)
     gains = np.log(genes / np.arange(1, genes + 1))
     for _ in range(DEALS):
         for hand in rng.permutation(shuffle_of.size).reshape(shuffle_of.shape):
-            order = rank(values[hand[:, None] % genes, columns[shuffle_of.flat[hand]]])
+            order = rank(table(hand))
             scores[hand[order]] += gains[: len(order)]
 
     real, decoys = -scores[:genes], np.sort(-scores[genes:])

@@ -228,6 +228,11 @@ class _Tuner:
         return plugged.choose_size(rule, curve.sizes, curve.mistakes / total, curve.f)
 
     def _best_cost(self, settings: SelectionSettings, f: Policy, size: int) -> float:
+        by_curve = settings.tunes_size and self._ranking(None, f).own_size is None
+        if by_curve and _nearest_to_one(settings.c_grid) == settings.C:
+            _, sizes, mistakes = self._curves["svm"][self.policies.index(f)]
+            if 0 in mistakes[sizes == size]:  # C made no mistake there, and wins any tie
+                return settings.C
         costs, predictions = np.array(settings.c_grid), []
         for fold, split in enumerate(self._inner):
             top = self._ranking(fold, f).top(size)
@@ -237,8 +242,7 @@ class _Tuner:
             else:  # the same guess at every cost, so it cannot sway the choice
                 predictions.append(np.zeros((len(costs), data.held_out), np.int64))
         mistakes = self._mistakes(predictions)
-        best: list[float] = costs[mistakes == mistakes.min()].tolist()
-        return min(best, key=lambda cost: (round(abs(math.log(cost)), 9), cost))
+        return _nearest_to_one(costs[mistakes == mistakes.min()].tolist())
 
     @cached_property
     def _labels(self) -> Ints:
@@ -261,8 +265,14 @@ def _stages(sizes: Ints) -> list[Ints]:
     return [run for run in reversed(runs) if len(run)]
 
 
+def _nearest_to_one(costs: Sequence[float]) -> float:
+    return min(costs, key=lambda cost: (round(abs(math.log(cost)), 9), cost))
+
+
 def _medians(values: Floats) -> Floats:
     """Of each row's known values, or 0. Sorts in place: numpy.nanmedian is far slower."""
     values.sort()  # NaN goes last
     rows, known = np.arange(len(values)), np.count_nonzero(values == values, axis=1)
-    return np.where(known, (values[rows, (known - 1) // 2] + values[rows, known // 2]) / 2, 0.0)
+    middles = values[rows, (known - 1) // 2] + values[rows, known // 2]
+    medians: Floats = np.where(known, middles / 2, 0.0)
+    return medians

@@ -12,7 +12,13 @@ from sklearn.feature_selection import SelectKBest
 
 import simstudy
 
-DATA = {"samples_per_class": [7, 5], "total_genes": 12, "true_genes": 3, "snr": 2}
+DATA = {
+    "samples_per_class": [7, 5],
+    "total_genes": 12,
+    "true_genes": 3,
+    "snr": 2,
+    "resample": "genes",
+}
 SOURCE = """
 import random
 
@@ -123,7 +129,7 @@ def test_plugins_give_the_built_in_error_curves():
 
 def test_estimators_stand_for_plugins():
     by_mask = run({"selector": ["f-ratio", SelectKBest(k=3)]}, size_rule=3)
-    assert_levels_agree(by_mask, "selector")
+    assert_levels_agree(by_mask.drop_vars("average_precision"), "selector")
     lda = LinearDiscriminantAnalysis(priors=[0.5, 0.5])
     assert_levels_agree(run({"classifier": ["lda", lda]}, size_rule=3), "classifier")
 
@@ -154,7 +160,8 @@ def test_a_mask_sets_its_own_size_and_its_keyword_can_be_swept():
     masks = run({"selector": levels}, c_grid=costs, size_rule="largest")
     fixed = run({"size_rule": [1, 5, 12]}, c_grid=costs, selector="f-ratio")
     assert masks["genes"].mean("replicate").values.tolist() == [1, 5, 12]
-    for name in masks.data_vars:
+    assert masks["average_precision"].isnull().all()
+    for name in masks.drop_vars("average_precision").data_vars:
         np.testing.assert_array_equal(masks[name], fixed[name])
 
 
@@ -162,7 +169,8 @@ def test_a_mask_sets_its_own_size_and_its_keyword_can_be_swept():
 def test_an_empty_mask_predicts_the_largest_class(classifier):
     data, nothing = DATA | {"samples_per_class": [4, 8]}, {"use": "mine.py:top", "count": 0}
     cube = run(data=data, selector=nothing, classifier=classifier, c_grid=[1, 2])
-    expected = {"error": 1 / 3, "true_error": 0.5, "genes": 0, "list_fdr": 0, "recall": 0}
+    expected = {"error": 1 / 3, "true_error": 1 / 3, "true_balanced_error": 0.5, "auc": 0.5}
+    expected |= {"genes": 0, "list_fdr": 0, "recall": 0}
     for name, value in expected.items():
         assert cube[name].values == pytest.approx(value)
     assert cube["fdr"].isnull().all()
