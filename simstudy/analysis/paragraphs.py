@@ -5,6 +5,7 @@ from typing import Any
 import xarray as xr
 
 from simstudy.analysis import design
+from simstudy.cube import NOT_RUN
 from simstudy.wording import counted, listed, value_text
 
 
@@ -44,9 +45,10 @@ def methods(cube: xr.Dataset) -> str:
     seeds = dict.fromkeys(
         design.labels(cube, "seed") if "seed" in cube.coords else [record["scenario"]["seed"]]
     )
+    gaps = "status" in cube and bool((cube["status"] == NOT_RUN).any())
     sentences = [
         _stored(cube, "methods", ["selection", "validation"]),
-        f"There {'was' if count == 1 else 'were'} {counted(count, 'replicate')}"
+        f"There {'was' if count == 1 else 'were'} {'up to ' * gaps}{counted(count, 'replicate')}"
         f"{' of each cell' if record['levels'] else ''}, each with "
         f"{'new data' if record['simulated'] else 'new splits of the same samples'}, "
         f"from seed{'s' * (len(seeds) > 1)} {listed(map(str, seeds))}.",
@@ -70,7 +72,7 @@ def _stored(cube: xr.Dataset, paragraph: str, sections: list[str]) -> str:
     texts = (
         f"{name} = {_setting_text(value)}" for name, value in settings if value not in (None, [])
     )
-    return f"The settings that were not swept, whether they acted or not, were: {'; '.join(texts)}."
+    return f"Where no level set another value, these settings held, used or not: {'; '.join(texts)}."
 
 
 def is_whole(cube: xr.Dataset) -> bool:

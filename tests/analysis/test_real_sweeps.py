@@ -112,7 +112,7 @@ def test_the_figures_of_a_holdout_study(variants):
     assert new.get_xdata() == pytest.approx([0.2, 0.4, 0.6, 0.8, 1])
     areas = [line.get_ydata().mean() for line in (new, limma)]
     assert areas == pytest.approx(cell["average_precision"].values[[0, 2]])
-    assert new_list.get_xydata()[0] == pytest.approx([cell["recall"][0], 1 - cell["list_fdr"][0]])
+    assert new_list.get_xydata()[0] == pytest.approx([cell.recall.values[0], 1 - cell.list_fdr.values[0]])
     assert mask_list.get_marker() == "s"
 
 

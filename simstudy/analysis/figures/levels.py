@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from simstudy.analysis import design
 from simstudy.analysis.figures.canvas import text_width, wrap
@@ -90,7 +90,7 @@ def number_axis(
     values = ticks = np.array(labels, dtype=float)
     scale: Any = np.asarray
     if from_zero:
-        ticks = np.union1d(0, values)
+        ticks = np.asarray(MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, values[-1]))
     elif dimension == "subset_size" or (
         values[0] > 0 and _spread(np.log(values)) > _spread(values)
     ):
