@@ -23,5 +23,4 @@ def toml_value(value: Any) -> str:
         return "{ " + ", ".join(toml_line(*item) for item in value.items()) + " }"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(toml_value, value))}]"
-    # The one level that resolves to no value is the prefilter's "all".
-    return tomli_w.dumps({"v": "all" if value is None else value}).removeprefix("v = ").rstrip()
+    return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip()

@@ -72,7 +72,9 @@ def _stored(cube: xr.Dataset, paragraph: str, sections: list[str]) -> str:
     texts = (
         f"{name} = {_setting_text(value)}" for name, value in settings if value not in (None, [])
     )
-    return f"Where no level set another value, these settings held, used or not: {'; '.join(texts)}."
+    return (
+        f"Where no level set another value, these settings held, used or not: {'; '.join(texts)}."
+    )
 
 
 def is_whole(cube: xr.Dataset) -> bool:

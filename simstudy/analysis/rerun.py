@@ -17,13 +17,22 @@ def scenario_toml(cube: xr.Dataset) -> str:
     for table in design.SECTIONS:
         lines += ["", f"[{table}]", *_lines(scenario[table])]
     lines += ["", "[sweep]"]
-    for key, levels in scenario["sweep"].items():
+    for key, levels in _spelled(scenario["sweep"]).items():
         if isinstance(levels, dict) and any(isinstance(level, dict) for level in levels.values()):
             # A line for each level. A table [sweep.key] would have to follow the other dimensions.
             lines += [f"{toml_key(key)}.{toml_line(*level)}" for level in levels.items()]
         else:
             lines.append(toml_line(key, levels))
     return "\n".join(lines)
+
+
+def _spelled(value: Any, absent: str = "none") -> Any:
+    """TOML has no null, so a level that turns a setting off is written as a word."""
+    if isinstance(value, dict):
+        return {
+            key: _spelled(v, "all" if key == "prefilter" else absent) for key, v in value.items()
+        }
+    return absent if value is None else value
 
 
 def _lines(settings: dict[str, Any]) -> list[str]:

@@ -89,7 +89,7 @@ protocol = "holdout"
 [sweep]
 method.New = { selector = { use = "lab/mine.py:gap", floor = 0.5 } }
 method."A mask" = { selector = "lab/mine.py:mask" }
-method.limma = { selector = "moderated-t", prefilter = "all" }
+method.limma = { selector = "moderated-t", prefilter = "all", modules = "none" }
 total_genes = [20, 30]
 """
 
@@ -112,7 +112,9 @@ def test_the_figures_of_a_holdout_study(variants):
     assert new.get_xdata() == pytest.approx([0.2, 0.4, 0.6, 0.8, 1])
     areas = [line.get_ydata().mean() for line in (new, limma)]
     assert areas == pytest.approx(cell["average_precision"].values[[0, 2]])
-    assert new_list.get_xydata()[0] == pytest.approx([cell.recall.values[0], 1 - cell.list_fdr.values[0]])
+    assert new_list.get_xydata()[0] == pytest.approx(
+        [cell.recall.values[0], 1 - cell.list_fdr.values[0]]
+    )
     assert mask_list.get_marker() == "s"
 
 

@@ -46,6 +46,8 @@ def draw(canvas: Canvas, request: Request) -> None:
 
     columns, grid = panels.grid(measures, facets)
     width, height = panels.panel_size(columns)
+    if len(facets) > 1 and len(measures) > 3:
+        height = min(height, 1.45)  # so that a row for each measure fits a page
     if x and not numeric:
         width = max(width, found.sizes[x] * levels.LEVEL_WIDTH)
     by_measure = defaultdict(list)
