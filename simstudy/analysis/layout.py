@@ -28,9 +28,7 @@ FEWEST_ROWS = 4  # in a block of its own for each measure
 class Page:
     width: int  # in digits
     degree: int  # the detail that entries must have room for; they get more if that fits too
-    typeset: bool = (
-        False  # in words, not in the names that commands take, and with headings wrapped
-    )
+    typeset: bool = False  # headings are then wrapped, and are words in place of names
 
 
 TEXT, SCREEN, PAPER = Page(TEXT_WIDTH, BRIEF), Page(110, FULL), Page(latex.WIDTH, BRIEF, True)
@@ -55,7 +53,7 @@ class Layout:
         ]
         least = list(map(latex.longest_word if typeset else room, self._headings()))
         if len(least) * GAP > self.page.width:
-            return False
+            return False  # without measuring thousands of columns
         values, details = (
             self._arranged(texts).reshape(-1, len(least) - len(needed)).T.tolist()
             for texts in (self.entries.values, self.entries.details[degree])
@@ -120,7 +118,11 @@ class Layout:
 def choices(
     cube: xr.Dataset, entries: Entries, page: Page, baseline: Baseline | None
 ) -> Iterator[Layout]:
-    """The layouts worth trying, best first."""
+    """The layouts worth trying, best first.
+
+    The columns are the estimators if there are any. Else they are the levels that a contrast
+    compares, the measures, one dimension from the last back, or on paper measures × a dimension.
+    """
     sizes, compared = entries.sizes, baseline.dimension if baseline else ""
     dims = [dim for dim in sizes if dim != "measure"]
     several = sizes["measure"] > 1

@@ -63,12 +63,8 @@ def draw(canvas: Canvas, request: Request) -> None:
         else:
             positions = np.zeros(1)
             axes.set_xticks([])
-        shown = (
-            found[["mean", "low", "high"]]
-            .sel({**facet, "measure": measure})
-            .to_dataarray("the ends")
-        )
-        series = shown.transpose(*filter(None, [hue]), "the ends", ...).values
+        shown = found.sel({**facet, "measure": measure}).transpose(*filter(None, [hue, x]))
+        series = np.stack([shown[name].values for name in ("mean", "low", "high")], int(bool(hue)))
         for index, estimates in enumerate(series.reshape(len(styles), 3, -1)):
             # Side by side where x is a category, so that intervals do not hide each other.
             shift = 0 if numeric else (index - (len(styles) - 1) / 2) * min(0.12, 0.7 / len(styles))
