@@ -21,9 +21,10 @@ _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
 _SHOWN = calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible
 
 
-def worksheets(path: Path, name: str) -> Iterator[tuple[Origin, Iterator[Row]]]:
+def worksheets(path: Path, name: str, magic: bytes) -> Iterator[tuple[Origin, Iterator[Row]]]:
     """The visible sheets, from the one with the most numbers. Each is loaded when it is reached."""
     try:
+        is_xlsx = magic.startswith(MAGIC[0]) and zipfile.Path(path, "xl/workbook.xml").exists()
         with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
             titles = [s.name for s in book.sheets_metadata if (s.typ, s.visible) == _SHOWN]
             origins = {title: Origin(f"{name}, sheet {quoted(title)}", "row") for title in titles}
@@ -31,7 +32,7 @@ def worksheets(path: Path, name: str) -> Iterator[tuple[Origin, Iterator[Row]]]:
                 raise InputError(f"{name} is empty. Export or fetch it again.")
 
             def count_numbers(title: str) -> int:
-                if zipfile.is_zipfile(path):
+                if is_xlsx:
                     return _count_in_xml(path, title, origins[title])
                 rows = book.get_sheet_by_name(title, load_merged_cells=False).to_python()
                 return sum(type(cell) in (int, float) for row in rows for cell in row)

@@ -27,7 +27,7 @@ def read_gct(origin: Origin, rows: Iterator[Row], request: Request) -> Matrix:
     genes, samples, gene_fields, sample_fields = map(int, counts)
     check_size(origin.at(sizes[0]), genes, samples, GENES_IN_ROWS)
     start = 1 + gene_fields
-    top = []
+    top: list[list[str]] = []
     for row in (headings, *islice(rows, sample_fields)):
         cells = origin.cells(row)
         width = max(extent(cells), min(len(cells), start + samples) if top else 0)

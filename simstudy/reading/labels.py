@@ -59,7 +59,7 @@ class Names:
     @cached_property
     def _parts(self) -> dict[tuple[str, ...], list[str]]:
         """The names that hold each run of words. A bare number or a heading proves nothing."""
-        parts = defaultdict(list)
+        parts: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for words, names in self.by_words.items():
             for start, end in combinations(range(min(len(words), 20) + 1), 2):
                 if not (run := "".join(words[start:end])).isdecimal() and run not in HEADINGS:
@@ -111,7 +111,9 @@ def read_labels(labels: Any, role: str, request: Request) -> list[LabelSheet]:
     name = name_of(labels)
     path, magic = located(labels)
     if magic.startswith(excel.MAGIC):
-        sheets = [sheet for table in excel.worksheets(path, name) for sheet in _from_rows(*table)]
+        sheets = [
+            sheet for table in excel.worksheets(path, name, magic) for sheet in _from_rows(*table)
+        ]
     else:
         head, lines = peek(read_lines(path, name, magic, request), 1000, least=3)
         if gct.is_cls(head):

@@ -21,6 +21,7 @@ from simstudy.reading.words import CLASSES, NUMBER, NUMERAL, clean, key, quoted
 # Before version 3.1, pandas can be out in the last digits unless it takes three times as long. A
 # file of up to this many bytes is given that time.
 _EXACT_UP_TO = 25_000_000 if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else -1
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
 
 
 @dataclass
@@ -76,16 +77,20 @@ class Sheet:
         cells = (cell for row in rows for cell in enumerate(self.origin.cells(row)))
         numerals = [cell for n, cell in cells if n not in self.texts and NUMERAL.fullmatch(cell)]
         commas = [cell for cell in numerals if "," in cell and "." not in cell]
-        if sum("." in cell and "," not in cell for cell in numerals) > len(commas):
-            return "."
-        may_be_thousands = all(re.fullmatch(r"[+-]?[1-9]\d{0,2}(,\d{3})+", cell) for cell in commas)
+        points = [cell for cell in numerals if "." in cell and "," not in cell]
+        if len(points) > len(commas):
+            # Counts such as 1.903 beside 245 have points between their thousands.
+            hundreds = sum(len(cell) == 3 and cell.isdecimal() for cell in numerals)
+            grouped = len(points) >= 10 and hundreds >= 3 and all(map(_GROUPED.fullmatch, points))
+            return "," if grouped else "."
+        may_be_thousands = all(map(_GROUPED.fullmatch, commas))
         # Counts would not all lie between a thousand and a million.
         settled = self.origin.separator == ";" or len(commas) == len(numerals) >= 50
         return "." if may_be_thousands and not settled else ","
 
     def _parsed(self, block: list[Row]) -> pd.DataFrame | None:
         """The block's cells, if every row has the header's width."""
-        text = "\n".join([line for _, line in block]).encode().replace(b"\0", b"\\0")
+        text = "\n".join([line for _, line in block]).encode().replace(b"\0", b" ")
         exact = self.request.file_size <= _EXACT_UP_TO
         options: dict[str, Any] = {"float_precision": "round_trip"} if exact else {}
         try:
@@ -95,7 +100,7 @@ class Sheet:
                 sep=self.origin.separator,
                 decimal=self.decimal,
                 header=None,
-                converters=dict.fromkeys(self.texts, str),
+                converters=dict.fromkeys(self.texts, " ".__add__),  # so that the gene NA stays
                 na_values=sorted(self.request.missing_words),
                 keep_default_na=False,
                 skipinitialspace=True,
@@ -108,7 +113,7 @@ class Sheet:
             return None
         # pandas pads a short row in silence.
         ends = zip(block, frame.iloc[:, -1].tolist(), strict=True)
-        bare = (re.sub('"[^"]*"', "", line) for (_, line), end in ends if end != end or end == "")
+        bare = (re.sub('"[^"]*"', "", line) for (_, line), end in ends if end != end or end == " ")
         short = any(line.count(self.origin.separator) < len(self.header) - 1 for line in bare)
         return None if short else frame
 
@@ -134,9 +139,11 @@ class Sheet:
     def _filed(self, block: list[Row], frame: pd.DataFrame) -> Floats:
         """The block's numbers, once its text, its rows of words and its faults are filed."""
         unparsed = [column for column, dtype in enumerate(frame.dtypes) if dtype.kind not in "iuf"]
-        typed = {column: [*map(clean, map(str, frame[column].tolist()))] for column in unparsed}
-        for column, cells in typed.items():
-            frame[column] = np.nan if column in self.texts else self._to_numbers(cells)
+        needed = (column for column in unparsed if column not in self.faults)
+        typed = {column: [*map(clean, map(str, frame[column].tolist()))] for column in needed}
+        for column in unparsed:
+            has_numbers = column in typed and column not in self.texts
+            frame[column] = self._to_numbers(typed[column]) if has_numbers else np.nan
         numbers, kept = frame.to_numpy(np.float64), np.ones(len(block), dtype=bool)
         if (is_stray := np.isinf(numbers)).any():
             for row in np.flatnonzero(is_stray.any(axis=1)):
@@ -157,7 +164,7 @@ class Sheet:
     def _to_numbers(self, cells: list[str]) -> Floats:
         """NaN for a missing cell, and infinity for any other that is no finite number."""
         # Beside decimal commas a point would mark thousands or be a slip, so it must not pass.
-        swap = str.maketrans(",.", ".,") if self.decimal == "," else {}
+        swap = str.maketrans("−,.", "-.," if self.decimal == "," else "-,.")
         plain = ["nan" if c in self.request.missing_words else c.translate(swap) for c in cells]
         return np.array([float(c) if c == "nan" or NUMBER.fullmatch(c) else np.inf for c in plain])
 

@@ -36,7 +36,7 @@ def read_matrix(source: Any, request: Request) -> Matrix:
     if magic.startswith(b"\x89HDF"):
         return memory.read_h5ad(path, name)
     if magic.startswith(excel.MAGIC):
-        origin, rows = next(excel.worksheets(path, name))
+        origin, rows = next(excel.worksheets(path, name, magic))
         request.say(f"Reading {origin.name}, which has the most numbers")
     else:
         request = replace(request, file_size=path.stat().st_size)

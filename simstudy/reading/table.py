@@ -78,9 +78,17 @@ def read_expression(
     The values as a DataFrame of samples × genes, untransformed, and the classes as a Series of
     text. The classes are None if none were asked for and no single column clearly holds them.
     """
-    choices = {"classes": classes, "ignore": ignore, "columns": columns, "missing": missing}
-    names = {"label_column": label_column, "sample_column": sample_column}
-    table = read_table(source, labels=labels, orientation=orientation, **choices, **names)
+    table = read_table(
+        source,
+        labels=labels,
+        label_column=label_column,
+        sample_column=sample_column,
+        classes=classes,
+        orientation=orientation,
+        ignore=ignore,
+        columns=columns,
+        missing=missing,
+    )
     return table.values, table.labels
 
 
@@ -88,8 +96,8 @@ def read_new_samples(
     source: Any, genes: Sequence[str], *, ignore: Any = (), columns: Any = (), missing: Any = ()
 ) -> pd.DataFrame:
     """Samples × genes, for a model that knows these genes: their names settle the orientation."""
-    settings = map(_several, (ignore, columns, missing))
-    request = replace(Request(name_of(source), AUTO, *settings), genes=frozenset(genes))
+    request = Request(name_of(source), AUTO, _several(ignore), _several(columns), _several(missing))
+    request = replace(request, genes=frozenset(genes))
     matrix = read_matrix(source, request)
     return kept_values(matrix, tidy(matrix, request), request, labelled=False)
 
@@ -119,7 +127,7 @@ def read_table(
     asked = {setting: given for setting, given in design.items() if isinstance(given, str)}
     if label_column is not None:
         asked["label_column"] = as_text(label_column)
-    request = Request(name, orientation, *map(_several, (ignore, columns, missing)))
+    request = Request(name, orientation, _several(ignore), _several(columns), _several(missing))
     request = replace(request, wanted=frozenset(map(key, asked.values())))
 
     sheets = [] if labels is None else read_labels(labels, "labels", request)
@@ -145,7 +153,9 @@ def read_table(
     chosen = {role: column_named(annotation, given, role, home) for role, given in asked.items()}
     if "label_column" not in chosen:
         offered = [
-            c for c in (annotation if offered is None else offered) if c not in chosen.values()
+            c
+            for c in (annotation.columns if offered is None else offered)
+            if c not in chosen.values()
         ]
         needed = need_labels or bool(sheets) or bool(classes)
         if column := only_candidate(annotation, offered, home, needed, request):
@@ -169,7 +179,9 @@ def read_table(
     samples = {*matrix.values.index, *(h for h, _ in matrix.about_genes if matrix.genes_in_rows)}
     return Table(
         values,
-        *(kept.get(role) for role in ("label_column", "groups", "batch")),
+        kept.get("label_column"),
+        kept.get("groups"),
+        kept.get("batch"),
         files=tuple(file for file in (source, labels) if is_path(file)),
         notes=tuple(note for _, note, _ in request.notes),
         ignored_samples=tuple(c for c in request.ignore if key(c) in map(key, samples)),

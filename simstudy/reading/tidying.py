@@ -142,7 +142,7 @@ def _traits(values: pd.DataFrame, genes_in_rows: bool) -> list[str]:
     doubted = np.array([bool(words_of(gene) & words.CLINICAL) for gene in edge.columns])
     if not genes_in_rows and len(edge) >= 10:
         cells = edge.to_numpy()
-        whole = ~(cells % 1 > 0).any(axis=0) & (edge.nunique().to_numpy() > 5)
+        whole = ~(cells % 1 > 0).any(axis=0) & (np.asarray(edge.nunique()) > 5)
         rest = cells[:, ~whole & ~doubted]
         # No gene's logarithms are all whole numbers.
         if 2 * np.count_nonzero(rest % 1 > 0) > cells.size and choose_transform(rest) == "none":

@@ -87,7 +87,7 @@ def words_of(heading: str) -> set[str]:
 
 def clean(cell: str) -> str:
     """A cell without its padding, and with each accent stored in one way."""
-    return unicodedata.normalize("NFC", cell.strip())
+    return unicodedata.normalize("NFC", cell.strip().strip("\0"))
 
 
 def as_text(value: Any) -> str:
@@ -95,7 +95,7 @@ def as_text(value: Any) -> str:
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     if isinstance(value, str):
-        return clean(str(value).strip("\0"))
+        return clean(str(value))
     if isinstance(value, float | np.floating):
         return "" if value != value else str(value).removesuffix(".0")
     if isinstance(value, tuple):  # an entry of a MultiIndex
@@ -110,7 +110,8 @@ def texts(values: Iterable[Any]) -> list[str]:
 def class_key(label: str) -> str:
     """Equal for the spellings of one class."""
     key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
-    return key.removesuffix(".0")  # pandas writes 1.0 in a column that has a missing value
+    # pandas writes 1.0 in a column that has a missing value.
+    return key.removesuffix(".0").removesuffix(".") or key
 
 
 def looks_like_classes(cells: Iterable[str]) -> bool:

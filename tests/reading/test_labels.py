@@ -51,6 +51,7 @@ SHEETS = {
     "names mangled by R": "s,c\n" + "".join(f"X{x.replace('-', '.')}\n" for x in LINES.split()),
     "samples across": f"sample,{','.join(CLASSES)}\nclass,{','.join(CLASSES.values())}\n",
     "case and spaces": "sample,class\n" + LINES.replace("tumor", " Tumor ", 1),
+    "a full stop": "sample,class\n" + LINES.replace("tumor", "tumor.", 1),
     "a bare list": "\n".join(CLASSES.values()),
     "a list with a heading": "\n".join(["tissue", *CLASSES.values()]),
     "CLS": "6 2 1\n# tumor normal\n0 0 1 0 1 1\n",
