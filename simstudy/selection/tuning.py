@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -110,12 +110,15 @@ class _Tuner:
         self.policies = AUTO_POLICIES if self.shared.f == "auto" else (self.shared.f,)
         self._rankings: dict[tuple[int | None, Policy | None], Ranking] = {}
         self._tested: dict[Policy, tuple[Ranking, Floats]] = {}
+        self._costs: dict[tuple[tuple[float, ...], Policy, int], float] = {}
 
     def select(self, settings: SelectionSettings) -> Selection:
         f, ranking, size = self._list(settings)
         genes, cost = ranking.top(size), settings.cost
         if settings.tunes_cost and size > 0:
-            cost = cost._replace(C=self._best_cost(settings, f, size))
+            if (search := (settings.c_grid, f, size)) not in self._costs:
+                self._costs[search] = self._best_cost(settings, f, size)
+            cost = cost._replace(C=self._costs[search])
         data = Scaled.of(self.study.values, self.study.y, self.split, genes)
         rule = classifier_of(settings).train(data, cost) if size else largest_class(data.y)
         return Selection(
@@ -242,7 +245,7 @@ class _Tuner:
             else:  # the same guess at every cost, so it cannot sway the choice
                 predictions.append(np.zeros((len(costs), data.held_out), np.int64))
         mistakes = self._mistakes(predictions)
-        return _nearest_to_one(costs[mistakes == mistakes.min()].tolist())
+        return _nearest_to_one(tuple(costs[mistakes == mistakes.min()].tolist()))
 
     @cached_property
     def _labels(self) -> Ints:
@@ -265,7 +268,8 @@ def _stages(sizes: Ints) -> list[Ints]:
     return [run for run in reversed(runs) if len(run)]
 
 
-def _nearest_to_one(costs: Sequence[float]) -> float:
+@lru_cache(maxsize=1024)
+def _nearest_to_one(costs: tuple[float, ...]) -> float:
     return min(costs, key=lambda cost: (round(abs(math.log(cost)), 9), cost))
 
 
