@@ -22,11 +22,12 @@ def designs():
     large = loadings @ rng.normal(size=(40, 200)) + rng.normal(size=(GENES, 200))
     table = {"orientation": "genes-in-rows"}
     counts = {"noise": rng.poisson(200 * 2**large), "effect": "thinning"}
-    yield "factor, 8 arrays", {}
-    yield "factor, 200 arrays", table | {"noise": large}
-    yield "held-out, 200 arrays", table | {"noise": large, "resample": "held-out"}
-    yield "held-out, thinned", table | counts | {"resample": "held-out"}
-    yield "genes, 8 arrays", {"resample": "genes"}
+    yield "factor, 8 arrays", {}, {}
+    yield "factor, 200 arrays", table | {"noise": large}, {}
+    yield "held-out, 200 arrays", table | {"noise": large, "resample": "held-out"}, {}
+    yield "held-out, thinned", table | counts | {"resample": "held-out"}, {}
+    yield "factor, moderated-t", {}, {"selector": "moderated-t"}
+    yield "factor, the largest size", {}, {"size_rule": "largest"}
 
 
 def fresh_and_whole(cell, source):
@@ -49,10 +50,10 @@ def fresh_and_whole(cell, source):
 
 
 def rows():
-    for name, data in designs():
+    for name, data, selection in designs():
         for size in (12, 40):
             sizes = {"total_genes": GENES, "true_genes": 100, "samples_per_class": size}
-            (cell,) = load_scenario({"data": data | sizes}).cells
+            (cell,) = load_scenario({"data": data | sizes, "selection": selection}).cells
             source = load_source(cell.data)
             fresh, whole = fresh_and_whole(cell, source)
             study = seconds(draw_study, cell.data, source, 0, 0)
@@ -61,5 +62,5 @@ def rows():
 
 
 if __name__ == "__main__":
-    header = ["Noise", "Samples", "Seconds a result", "The study", "Fresh samples"]
+    header = ["Study", "Samples", "Seconds a result", "The study", "Fresh samples"]
     print_table(__doc__, header, rows())
