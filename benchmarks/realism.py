@@ -3,7 +3,10 @@
 Usage: python -m benchmarks.realism [FOLDER [SELECTOR ...]]
 
 FOLDER holds NAME.csv.gz and NAME.labels.csv for each cohort. By default it is `cohorts` in the
-folder that SIMSTUDY_REFERENCE_DATA names.
+folder that SIMSTUDY_REFERENCE_DATA names. The cohorts are those of Desmedt et al. 2011 and Hatzis
+et al. 2011 (breast-relapse), Lenz et al. 2008 (lymphoma), Best et al. 2015 (platelets), van de
+Vijver et al. 2002 (breast-survival), The Cancer Genome Atlas Network 2015 (melanoma) and Zhang et
+al. 2015 (neuroblastoma).
 """
 
 import os

@@ -5,8 +5,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
 
-from simstudy.generators.source import Source
-from simstudy.generators.study import Study, draw_study
+from simstudy.generators.study import Source, Study, draw_study
 from simstudy.plugins import Plugin
 from simstudy.plugins.isolation import seeded_globals
 from simstudy.protocols.cell import Cell

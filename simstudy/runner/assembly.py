@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 
 from simstudy.cube import DONE, FAILED, FORMAT_VERSION, NOT_RUN, Failure, failures_attribute
-from simstudy.generators.source import Source
+from simstudy.generators.study import Source
 from simstudy.protocols import protocols
 from simstudy.protocols.variables import Variable
 from simstudy.runner.precision import Miss

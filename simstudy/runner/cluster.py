@@ -17,7 +17,7 @@ from distributed import Client, Event, KilledWorker, WorkerPlugin, get_worker
 from threadpoolctl import threadpool_limits
 
 from simstudy.errors import InputError
-from simstudy.generators.source import Source
+from simstudy.generators.study import Source
 from simstudy.protocols import protocols
 from simstudy.runner import doing
 from simstudy.runner.doing import Doing

@@ -11,8 +11,8 @@ import numpy as np
 
 from simstudy.arrays import Ints
 from simstudy.cube import Label
-from simstudy.generators.source import Source, source_key
-from simstudy.generators.study import Outline, outline
+from simstudy.generators.source import source_key
+from simstudy.generators.study import Outline, Source, outline
 from simstudy.protocols import protocols
 from simstudy.protocols.cell import Cell, shared_layout
 from simstudy.protocols.variables import Axes, Variable

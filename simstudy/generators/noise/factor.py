@@ -20,10 +20,7 @@ class Factors(NamedTuple):
 
 
 class Factor(NoiseModel):
-    meaning = (
-        "drawing from a factor model of the bank, with its genes' means and SDs, the variance "
-        "that they share, and its tails"
-    )
+    meaning = "drawing from a factor model that has the bank's shared variance and tails"
 
     def __init__(self, bank: Bank, rows: Ints, part: Part) -> None:
         super().__init__(bank, rows, part)
