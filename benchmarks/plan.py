@@ -27,7 +27,7 @@ USUAL = (20, 20)
 # How many pilots of each size, as a share of PILOTS.
 PILOTS = {
     "classes": {(4, 4): 0.5, (10, 10): 0.5, (10, 30): 0.5, USUAL: 1, (40, 40): 0.4},
-    "a gene": {USUAL: 0.15, (40, 40): 0.1, (80, 80): 0.075},
+    "a gene": {USUAL: 0.125, (40, 40): 0.05, (80, 80): 0.05},
     "noise": {USUAL: 0.2},
 }
 GAINS = np.arange(0, 4, 0.1)
@@ -60,13 +60,13 @@ def power_law(X, y, curve, sizes):
 def contrasts(X, y, rng):
     yield "classes", X, y
     varied = np.flatnonzero(X.std(axis=0) > np.median(X.std(axis=0)))
-    for gene in rng.choice(varied, 3, replace=False):
+    for gene in rng.choice(varied, 8, replace=False):
         yield "a gene", np.delete(X, gene, 1), X[:, gene].argsort().argsort() * 2 // len(y)
     yield "noise", X, rng.permutation(len(y)) % 2
 
 
 def cases(cohort, pilots):
-    rng = np.random.default_rng(cohorts.NAMES.index(cohort))
+    rng = np.random.default_rng([1, cohorts.NAMES.index(cohort)])
     for contrast, X, y in contrasts(*cohorts.read(cohort), rng):
         sizes = [size for size in SIZES if size <= np.bincount(y).min() - LEFT_TO_TEST]
         truths = pd.Series(0.5, sizes) if contrast == "noise" else errors_at(X, y, sizes, 100)

@@ -12,7 +12,7 @@ import numpy as np
 from simstudy.arrays import Floats
 from simstudy.signature.scoring import wilson
 
-GAIN = 1.5
+GAIN = 2.0
 GUESSING = 0.5
 MOST_CHECKED = 200  # samples a class
 _Z = 1.644854  # for 90%
@@ -31,11 +31,10 @@ class LearningCurve:
         return np.minimum(self._floor(gain) * self._shape(sizes, gain), GUESSING)
 
     def interval(self, sizes: Floats, gain: float = GAIN) -> tuple[Floats, Floats]:
-        """90%. The pilot's own luck is nearly all of it, and that is as for any share of trials."""
-        fall = self._shape(sizes, gain) / self._shape(self.sizes, gain).mean()
+        """90%. Most of it is the pilot's own luck. The top also allows for half the usual gain."""
         least, most = self._luck(gain)
-        low = np.minimum(least * fall, self._at_own_slope(sizes))
-        high = np.where(self.may_be_noise(gain), GUESSING, most * fall)
+        low = np.minimum(least * self._fall(sizes, gain), self._at_own_slope(sizes))
+        high = np.where(self.may_be_noise(gain), GUESSING, most * self._fall(sizes, gain / 2))
         return np.minimum(low, GUESSING), np.minimum(high, GUESSING)
 
     def may_be_noise(self, gain: float = GAIN) -> bool:
@@ -49,6 +48,9 @@ class LearningCurve:
     def _shape(self, sizes: Floats, gain: float) -> Floats:
         shape: Floats = 1 + gain / np.sqrt(sizes * self.independent / self.pilot)
         return shape
+
+    def _fall(self, sizes: Floats, gain: float) -> Floats:
+        return self._shape(sizes, gain) / float(self._shape(self.sizes, gain).mean())
 
     def _floor(self, gain: float) -> float:
         """No higher than the error already reached, which a steep curve's mean would be."""
