@@ -108,7 +108,7 @@ def judged(case, gain):
 
 
 def show(title, table):
-    rows = ([label, *(f"{value:.3f}" for value in row)] for label, row in table.iterrows())
+    rows = ([label, *(f"{value:.3f}".replace("nan", "") for value in row)] for label, row in table.iterrows())
     print_table(title, [table.index.name, *table.columns], rows)
 
 
@@ -126,5 +126,5 @@ def report(every):
 
 
 if __name__ == "__main__":
-    pilots = int(sys.argv[1]) if sys.argv[1:] else 30
+    pilots = int(sys.argv[1]) if sys.argv[1:] else 40
     report([case for cohort in cohorts.NAMES for case in cases(cohort, pilots)])

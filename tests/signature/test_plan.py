@@ -26,8 +26,10 @@ def test_a_curve_of_the_usual_shape_is_continued_with_a_binomial_interval():
     curve = LearningCurve(TRAINED, floor * shape, pilot=20, independent=20)
     expected = floor * (1 + GAIN / np.sqrt(SIZES))
     assert curve.expected(SIZES) == pytest.approx(expected)
-    ends = binomtest(10, 40).proportion_ci(0.9, "wilson")
-    assert np.array(curve.interval(SIZES)) == pytest.approx(np.outer(ends, expected / 0.25))
+    slower = (1 + GAIN / 2 / np.sqrt(SIZES)) / (1 + GAIN / 2 / np.sqrt(TRAINED)).mean()
+    ends, (low, high) = binomtest(10, 40).proportion_ci(0.9, "wilson"), curve.interval(SIZES)
+    assert low == pytest.approx(ends.low * expected / 0.25)
+    assert high == pytest.approx(ends.high * slower)
 
 
 def test_a_steep_curve_is_not_projected_above_what_it_reached_nor_denied_its_slope():
@@ -47,7 +49,7 @@ def test_any_curve_gives_a_falling_projection_within_its_interval(errors, indepe
 
 
 def test_intervals_hold_what_larger_studies_then_reach():
-    data = {"total_genes": 100, "true_genes": 30, "snr": [1, 2], "overlap": 0.2}
+    data = {"total_genes": 1000, "true_genes": 30, "snr": [0.5, 1.5], "overlap": 0.2}
     scenario = {
         "data": data | {"samples_per_class": 100},
         "selection": DEFAULTS,
