@@ -5,6 +5,7 @@ status. Its docstring is its help. It imports numerical libraries in `run`, so `
 """
 
 import argparse
+import atexit
 import errno
 import faulthandler
 import gc
@@ -48,6 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours
         interrupts.exit_if_stuck()
         gc.set_threshold(10_000)  # or it walks the libraries again and again as they are imported
+        atexit.register(gc.freeze)  # and once more as the process ends
         faulthandler.enable(2)  # with --jobs 1, nothing else could say that a plug-in crashed
     try:
         with _messages_on_stderr(), interrupts.interruptible([signal.SIGINT, signal.SIGTERM]):

@@ -26,7 +26,7 @@ log = logging.getLogger("simstudy")
 # Trials stop after the first of these, or after the second if none has ended by then.
 TRIAL_SECONDS, LONGEST_WAIT = 3.0, 15.0
 _TRIALS_A_CELL = 3
-_FILE_OVERHEAD = 50_000
+_FILE_OVERHEAD = 100_000
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import logging
 import os
+import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -74,6 +77,15 @@ def save(cube: xr.Dataset, path: Path, overwrite: bool, work: Work | None = None
         if not overwrite and path.exists() and (reason := _reason_to_keep(path, cube, work)):
             kept = copy_aside(path, free_number(path))
             log.info("Kept the earlier %s as %s: %s.", path, kept, reason)
+
+
+@cache
+def rehearse_saving() -> None:
+    """xarray takes seconds to import what it needs for its first file, too long after Ctrl-C."""
+    import xarray as xr
+
+    with suppress(OSError), tempfile.TemporaryDirectory() as folder:
+        cubes.write(xr.Dataset({"status": ("replicate", [0])}), Path(folder, "cube.nc"))
 
 
 def holds_cube(path: Path) -> bool:

@@ -16,7 +16,7 @@ from simstudy.cube import Failure, warning_messages
 from simstudy.errors import InputError
 from simstudy.runner import journal as journals
 from simstudy.runner.filling import Filling
-from simstudy.runner.output import Output, holds_cube, save
+from simstudy.runner.output import Output, holds_cube, rehearse_saving, save
 from simstudy.runner.precision import Miss, Rounds
 from simstudy.runner.results import Results, Tally
 from simstudy.runner.stored import Stored
@@ -122,6 +122,10 @@ def run_work(
         stored = Stored(work, journal) if journal else None
         if stored and fresh:
             stored.forget()
+        saved = write and output is not None
+        is_first = output is not None and saved and not holds_cube(output.cube)
+        if is_first:
+            rehearse_saving()
         interrupted = False
         try:
             with (
@@ -134,12 +138,8 @@ def run_work(
         if journal:
             journal.commit()
 
-        saved = write and output is not None
-        if interrupted:
-            size = sum(array[:, : rounds.stop].nbytes for array in results.values.values())
-            quick = size <= _MOST_BYTES_AT_ONCE and len(work.keys) <= _MOST_CELLS_AT_ONCE
-            if not (saved and output and quick) or holds_cube(output.cube):
-                return Run(xr.Dataset(), results.tally(rounds.stop), [], None, True, False)
+        if interrupted and not (is_first and _is_small(results, rounds.stop)):
+            return Run(xr.Dataset(), results.tally(rounds.stop), [], None, True, False)
         results.close(rounds.stop)
         misses = rounds.misses() if rounds.targets and not interrupted else None
         folder = output.cube.parent if output else None
@@ -148,6 +148,11 @@ def run_work(
             save(cube, output.cube, overwrite, work)
     _remark(results, cube)
     return Run(cube, results.tally(rounds.stop), failures(results), misses, interrupted, saved)
+
+
+def _is_small(results: Results, replicates: int) -> bool:
+    size = sum(array[:, :replicates].nbytes for array in results.values.values())
+    return size <= _MOST_BYTES_AT_ONCE and len(results.status) <= _MOST_CELLS_AT_ONCE
 
 
 def _remark(results: Results, cube: xr.Dataset) -> None:
