@@ -6,31 +6,16 @@ import sys
 from pathlib import Path
 
 from simstudy.cli import SOME_FAILED
+from simstudy.cli.sweep import add_scenario_arguments
 
 log = logging.getLogger("simstudy")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_scenario_arguments(parser)
     add = parser.add_argument
-    add(
-        "scenario",
-        nargs="?",
-        default="tapia",
-        metavar="SCENARIO",
-        help="a scenario file, or the name of a shipped scenario (default: tapia)",
-    )
     add("--out", metavar="FILE", help="a .png, .svg or .pdf (default: results/NAME-realism.png)")
     add("--arrays", type=int, metavar="N", help="the bank's arrays that models see (default: half)")
-    add("--replicates", type=int, metavar="N", help="studies, if the bank is large enough for any")
-    add(
-        "--set",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="change a setting, as in noise=pilot.csv; may be repeated",
-    )
-    add("--jobs", type=int, metavar="N", help="local workers (default: every usable core)")
-    add("--quiet", action="store_true", help="show no progress bar")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 log = logging.getLogger("simstudy")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_scenario_arguments(parser: argparse.ArgumentParser) -> None:
+    """Those of any command that runs a scenario."""
     add = parser.add_argument
     add(
         "scenario",
@@ -26,7 +27,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SCENARIO",
         help="a scenario file, or the name of a shipped scenario (default: tapia)",
     )
-    add("--out", metavar="FILE", help="where the cube goes (default: results/NAME.nc)")
     add("--replicates", type=int, metavar="N", help="replicates of each cell")
     add(
         "--set",
@@ -36,6 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="change a setting, as in snr=high, f=0.5 or 'sweep.f=[0.2,0.5]'; may be repeated",
     )
     add("--jobs", type=int, metavar="N", help="local workers (default: every usable core)")
+    add("--quiet", action="store_true", help="show no progress bar")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_scenario_arguments(parser)
+    add = parser.add_argument
+    add("--out", metavar="FILE", help="where the cube goes (default: results/NAME.nc)")
     add("--scheduler", metavar="ADDRESS", help="compute on the Dask cluster at this address")
     add("--dry-run", action="store_true", help="estimate the work, time and size; write nothing")
     add("--fresh", action="store_true", help="compute again what the journal holds")
@@ -45,7 +52,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="keep no copy of the old cube, even if it holds results that the new one lacks",
     )
     add("--no-plot", action="store_true", help="draw no figure")
-    add("--quiet", action="store_true", help="show no progress bar")
 
 
 def run(args: argparse.Namespace) -> int:
