@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 
 import simstudy
 from benchmarks import plain_protocol
@@ -40,15 +39,16 @@ def rows():
     yield "100 × 20,000, f = -1", "Gram loop", 110 * one, sweep_seconds(LARGE, 1)
 
 
-def compilation():
-    """Seconds to have the kernels ready, with an empty cache and then with a full one."""
-    script = "from simstudy.protocols.protocols import prepare; prepare()"
+def compilation(selector):
+    """CPU seconds that a first study takes beyond those of a second, which finds the cache."""
+    script = "import simstudy; simstudy.sweep(%r, jobs=1, replicates=1, progress=False)"
+    words = [sys.executable, "-c", script % {"selection": {"selector": selector}}]
     with tempfile.TemporaryDirectory() as folder:
+        readings = [sum(os.times()[2:4])]
         for _ in range(2):
-            start = time.perf_counter()
-            environment = os.environ | {"NUMBA_CACHE_DIR": folder}
-            subprocess.run([sys.executable, "-c", script], env=environment, check=True)
-            yield time.perf_counter() - start
+            subprocess.run(words, env=os.environ | {"NUMBA_CACHE_DIR": folder}, check=True)
+            readings.append(sum(os.times()[2:4]))
+    return 2 * readings[1] - readings[0] - readings[2]
 
 
 def main():
@@ -60,8 +60,9 @@ def main():
             for work, baseline, theirs, ours in rows()
         ),
     )
-    first, later = compilation()
-    print(f"\nThe kernels compile in {first:.0f} s, and later load in {later:.1f} s.")
+    selectors = ["svm-rfe", "moderated-t", "lasso", "random-forest"]
+    compiled = ([selector, f"{compilation(selector):.1f}"] for selector in selectors)
+    print_table("Compiling what a study needs", ["selector", "seconds"], compiled)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,6 @@ from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 
-import filelock
 import llvmlite
 import numba
 import numpy as np
@@ -55,6 +54,8 @@ def fetch(name: str, make: Callable[[], bytes]) -> bytes:
     path = folder / name
     if code := _read(path):
         return code
+    import filelock
+
     with ExitStack() as turn:
         with suppress(OSError, NotImplementedError):  # the lock only saves work
             turn.enter_context(filelock.FileLock(f"{path}.lock", timeout=_PATIENCE_SECONDS))

@@ -4,13 +4,14 @@ Ctrl-C inside numba or LLVM can be lost, or leave them broken. So an entry point
 another process, which can be killed, and loaded on another thread, which no signal reaches.
 """
 
+import functools
 import os
 import pickle
 import subprocess
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import update_wrapper
+from importlib import import_module
 from typing import Any, TypeVar, cast
 
 from numba import types
@@ -33,13 +34,15 @@ INT_MATRIX = types.Array(types.int64, 2, "C", readonly=True)
 OUT_INTS, OUT_INT_MATRIX = types.int64[::1], types.int64[:, ::1]
 OUT_FLOATS, OUT_MATRIX = types.float64[::1], types.float64[:, ::1]
 
-# It spares itself scipy, which numba would import, and all collecting of garbage.
+_ENTRY_POINTS: dict[str, tuple[Callable[..., Any], tuple[Any, ...]]] = {}
+
+# The other process. It spares itself scipy, which numba would import, and collecting garbage.
 _COMPILER = """
-import gc, os, pkgutil, sys
+import gc, os, sys
 gc.disable()
 sys.modules["scipy"] = None
-pkgutil.resolve_name(sys.argv[1]).print_code()
-sys.stdout.flush()
+from simstudy.engine.compiling import print_code
+print_code(sys.argv[1])
 os._exit(0)
 """
 
@@ -76,61 +79,70 @@ def entry_point(*arguments: Any) -> Callable[[Function], Function]:
     It fills arrays that it is given, and returns at most a number. To return an array, numba runs
     Python code, and Ctrl-C there ends in a SystemError or a crash.
     """
-    return lambda function: cast(Function, _EntryPoint(function, arguments))
+
+    def declare(function: Function) -> Function:
+        name, compiled = f"{function.__module__}.{function.__name__}", None
+        _ENTRY_POINTS[name] = function, arguments
+
+        @functools.wraps(function)
+        def run(*given: Any) -> Any:
+            nonlocal compiled
+            if compiled is None:
+                with clock.stopped():
+                    _aside(cache.edition)  # it starts LLVM
+                    code = cache.fetch(name, lambda: _compile_elsewhere(name))
+                    compiled = _aside(lambda: _load(function, code))
+            return compiled(*given)
+
+        return cast(Function, run)
+
+    return declare
 
 
-class _EntryPoint:
-    announced = False
+@functools.cache
+def _announce() -> None:
+    print("Compiling simstudy's engine for this machine, once ...", file=sys.stderr)
 
-    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        update_wrapper(self, function)
-        self._function, self._arguments = function, arguments
-        self._name = f"{function.__module__}.{function.__name__}"
-        self._run: Callable[..., Any] = self._first_run
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self._run(*arguments)
+def _compile_elsewhere(name: str) -> bytes:
+    _announce()
+    settings = {
+        "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
+        "NUMBA_DISABLE_JIT": "0",
+        "NUMBA_LOOP_VECTORIZE": "0",  # the loops are in lanes already
+    }
+    ended = subprocess.run(
+        [sys.executable, "-P", "-c", _COMPILER, name],
+        env=os.environ | settings,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        start_new_session=True,  # Ctrl-C is for this process to answer
+    )
+    if code := cache.unseal(ended.stdout):
+        return code
+    if ended.returncode == 0:
+        raise RuntimeError("simstudy or numba has changed since it was imported: start again")
+    said = ended.stderr.decode(errors="replace")
+    raise RuntimeError(f"compiling {name} ended with status {ended.returncode}\n{said}")
 
-    def _first_run(self, *arguments: Any) -> Any:
-        with clock.stopped():
-            _aside(cache.edition)  # it starts LLVM
-            code = cache.fetch(self._name, self._compile_elsewhere)
-            self._run = _aside(lambda: self._load(code))
-        return self._run(*arguments)
 
-    def _compile_elsewhere(self) -> bytes:
-        if not _EntryPoint.announced:
-            _EntryPoint.announced = True
-            print("Compiling simstudy's engine for this machine, once ...", file=sys.stderr)
-        settings = {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "NUMBA_DISABLE_JIT": "0"}
-        ended = subprocess.run(
-            [sys.executable, "-P", "-c", _COMPILER, self._name],
-            env=os.environ | settings,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            start_new_session=True,  # Ctrl-C is for this process to answer
-        )
-        if code := cache.unseal(ended.stdout):
-            return code
-        if ended.returncode == 0:
-            raise RuntimeError("simstudy or numba has changed since it was imported: start again")
-        said = ended.stderr.decode(errors="replace")
-        raise RuntimeError(f"compiling {self._name} ended with status {ended.returncode}\n{said}")
+def print_code(name: str) -> None:
+    import_module(name.rpartition(".")[0])
+    function, arguments = _ENTRY_POINTS[name]
+    compiled = _dispatcher(function, nogil=True)
+    compiled.compile(arguments)
+    sys.stdout.buffer.write(cache.seal(serialize.dumps(compiled.overloads[arguments]._reduce())))
+    sys.stdout.flush()
 
-    def print_code(self) -> None:
-        compiled = _dispatcher(self._function, nogil=True)
-        compiled.compile(self._arguments)
-        code = serialize.dumps(compiled.overloads[self._arguments]._reduce())
-        sys.stdout.buffer.write(cache.seal(code))
 
-    def _load(self, code: bytes) -> Any:
-        compiled = _dispatcher(self._function, nogil=True)
-        with global_compiler_lock:
-            rtsys.initialize(compiled.targetctx)
-            result = compiler.CompileResult._rebuild(compiled.targetctx, *pickle.loads(code))
-        compiled.add_overload(result)
-        compiled.disable_compile()
-        return compiled
+def _load(function: Callable[..., Any], code: bytes) -> Any:
+    compiled = _dispatcher(function, nogil=True)
+    with global_compiler_lock:
+        rtsys.initialize(compiled.targetctx)
+        result = compiler.CompileResult._rebuild(compiled.targetctx, *pickle.loads(code))
+    compiled.add_overload(result)
+    compiled.disable_compile()
+    return compiled
 
 
 def _aside(function: Callable[[], Any]) -> Any:

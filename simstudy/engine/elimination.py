@@ -1,5 +1,7 @@
 """The elimination loop: SVM-RFE, and the SVM's predictions along any other ranking."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import types
 
@@ -14,8 +16,10 @@ from simstudy.engine.compiling import (
     OUT_INTS,
     OUT_MATRIX,
     entry_point,
+    kernel,
 )
 from simstudy.engine.machines import (
+    Machines,
     change_genes,
     clear_gram,
     largest_entry,
@@ -25,42 +29,32 @@ from simstudy.engine.machines import (
     solve_all,
     vanished,
 )
-from simstudy.engine.weights import find_least, new_tiers
+from simstudy.engine.weights import Tiers, find_least, new_tiers
 
 # Downdates leave rounding in proportion to what K once was, so it is rebuilt when it has shrunk.
 _SHRINKAGE = 8
 
 
-@entry_point(
-    *(MATRIX, FLOATS, INTS, FLOATS, INTS, FLOATS, types.boolean),
-    *(OUT_INTS, OUT_INT_MATRIX, OUT_MATRIX, OUT_FLOATS),
-)
-def eliminate(
+class _Record(NamedTuple):
+    predictions: Ints
+    keep: int  # the number of genes at which the machines are copied
+    beta: Floats
+    intercepts: Floats
+
+
+@kernel
+def _visit_rungs(
+    svms: Machines,
+    tiers: Tiers,
+    final: int,
     matrix: Floats,
     lengths: Floats,
-    y: Ints,
-    class_weights: Floats,
     sizes: Ints,
     costs: Floats,
-    ordered: bool,
-    genes: Ints,
-    predictions: Ints,
-    weights: Floats,
-    intercepts: Floats,
+    record: _Record,
 ) -> float:
-    """Train at each rung: a size, and a cost that never falls.
-
-    `matrix` and `lengths` come from `scale_genes`. `genes` ends up worst first. Unless they are
-    `ordered` so already, they leave by weight, and `sizes` must run from all of them to one.
-    If they are, the sizes may rise instead, which multiplies each gene into K only once.
-
-    Fills the predictions (rungs × held-out samples), and the weights (machines × genes, best first)
-    and intercepts for as many genes as `weights` has room for. Gives the tolerance to which every
-    SVM was solved.
-    """
-    svms = new_machines(matrix, y, class_weights)
-    tiers, kept = new_tiers(genes, svms.beta), np.zeros(svms.beta.shape)
-    keep, final = weights.shape[1], len(genes) * ordered  # positions before `final` are settled
+    """`tiers.genes` is already in its last order up to position `final`."""
+    genes, (predictions, keep, kept, intercepts) = tiers.genes, record
     clear_gram(svms)
     rung, removed, depth = 0, len(genes), 0  # K holds the genes from position `removed` on
     trace = built_trace = largest = longest = loosest = 0.0
@@ -82,7 +76,7 @@ def eliminate(
                 longest = max(longest, lengths[genes[position]])
             built_trace, largest = trace, largest_entry(svms)
         removed = start
-        if costs[rung] > cost:
+        if rung < len(costs) and costs[rung] > cost:
             raise_cost(svms, cost, costs[rung])
             cost = costs[rung]
 
@@ -90,7 +84,7 @@ def eliminate(
         loosest = max(loosest, tolerance)
         if size == keep:
             for pair in range(len(kept)):
-                copy(kept[pair], svms.beta[pair], len(y))
+                copy(kept[pair], svms.beta[pair], svms.samples)
                 intercepts[pair] = svms.intercept[pair]
         if size > sizes[rung]:  # a stop between two rungs
             continue
@@ -102,7 +96,44 @@ def eliminate(
             beta = svms.beta
             if vanished(svms, tolerance):  # every weight is then exactly 0
                 beta, depth = beta[:0], 0
-            depth, final = find_least(tiers, depth, start, until, matrix, beta, len(y), longest)
+            depth, final = find_least(
+                tiers, depth, start, until, matrix, beta, svms.samples, longest
+            )
+    return loosest
+
+
+@entry_point(
+    *(MATRIX, FLOATS, INTS, FLOATS, INTS, FLOATS, types.boolean),
+    *(OUT_INTS, OUT_INT_MATRIX, OUT_MATRIX, OUT_FLOATS),
+)
+def eliminate(
+    matrix: Floats,
+    lengths: Floats,
+    y: Ints,
+    class_weights: Floats,
+    sizes: Ints,
+    costs: Floats,
+    ordered: bool,
+    genes: Ints,
+    predictions: Ints,
+    weights: Floats,
+    intercepts: Floats,
+) -> float:
+    """Train at each rung: a size, and a cost that never falls. The last cost serves the rest.
+
+    `matrix` and `lengths` come from `scale_genes`. `genes` ends up worst first. Unless they are
+    `ordered` so already, they leave by weight, and `sizes` must run from all of them to one.
+    If they are, the sizes may rise instead, which multiplies each gene into K only once.
+
+    Fills the predictions (rungs × held-out samples), and the weights (machines × genes, best first)
+    and intercepts for as many genes as `weights` has room for. Gives the tolerance to which every
+    SVM was solved.
+    """
+    svms = new_machines(matrix, y, class_weights)
+    tiers, kept = new_tiers(genes, svms.beta), np.zeros(svms.beta.shape)
+    keep, final = weights.shape[1], len(genes) * ordered
+    record = _Record(predictions, keep, kept, intercepts)
+    loosest = _visit_rungs(svms, tiers, final, matrix, lengths, sizes, costs, record)
 
     for rank in range(keep):
         for pair in range(len(kept)):

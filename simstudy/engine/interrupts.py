@@ -32,15 +32,25 @@ def _worked(_: Any, operations: Any) -> Any:
         count = builder.add(builder.load_atomic(counter, "unordered", 8), arguments[0])
         due = builder.icmp_signed(">", count, _COUNT(_OPERATIONS_BETWEEN_CALLS))
         builder.store_atomic(builder.select(due, _COUNT(0), count), counter, "unordered", 8)
-        with builder.if_then(due, likely=False), builder.if_then(_call_python(context, builder)):
-            context.call_conv.return_exc(builder)
+        with builder.if_then(due, likely=False):
+            raised = builder.call(_python_caller(context, builder.module), [])
+            with builder.if_then(raised):
+                context.call_conv.return_exc(builder)
         return context.get_dummy_value()
 
     return types.none(types.int64), generate
 
 
-def _call_python(context: Any, builder: Any) -> Any:
-    """Gives whether an exception was raised."""
+def _python_caller(context: Any, module: Any) -> Any:
+    """A function that calls `_attend`, and gives whether an exception was raised."""
+    signature = ir.FunctionType(ir.IntType(1), [])
+    caller = cgutils.get_or_insert_function(module, signature, "simstudy_attend")
+    if not caller.is_declaration:
+        return caller
+    caller.linkage = "linkonce_odr"
+    caller.attributes.add("noinline")
+    caller.attributes.add("cold")
+    builder = ir.IRBuilder(caller.append_basic_block())
     python = context.get_python_api(builder)
     lock = python.gil_ensure()
     function = python.unserialize(python.serialize_object(_attend))
@@ -49,7 +59,8 @@ def _call_python(context: Any, builder: Any) -> Any:
         python.decref(function)
     raised = cgutils.is_not_null(builder, python.err_occurred())
     python.gil_release(lock)
-    return raised
+    builder.ret(raised)
+    return caller
 
 
 worked = intrinsic(_worked)

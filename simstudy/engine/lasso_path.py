@@ -41,7 +41,7 @@ class _Active(NamedTuple):
 
 
 class _Watch(NamedTuple):
-    due: Floats  # by gene: it cannot enter until θ has travelled so far, in units of 1 / ‖x‖
+    due: Floats  # by gene: it cannot enter until θ's journeys add up to this
     genes: Ints  # room for those that are due
 
 
@@ -82,7 +82,7 @@ def _set_rates(active: _Active, count: int, signs: Floats) -> None:
 def _journey(
     residual: Floats, fit_rate: Floats, samples: int, penalty: float, fall: float
 ) -> float:
-    """How far θ travels as λ falls so much."""
+    """How far θ travels as λ falls so much, times ‖x‖."""
     square = 0.0
     for sample in range(samples):
         square += (residual[sample] / penalty - fit_rate[sample]) ** 2

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
-from simstudy.engine.algebra import add_scaled, copy, dot, look_ahead
+from simstudy.engine.algebra import CACHED_VALUES, add_scaled, copy, dot, look_ahead
 from simstudy.engine.compiling import allocating, kernel
 from simstudy.engine.interrupts import worked
 from simstudy.engine.sorting import break_ties, partition, sort_front, tied_up_to
@@ -98,9 +98,8 @@ def find_least(
 def _weigh(tiers: Tiers, start: int, stop: int, matrix: Floats, beta: Floats, samples: int) -> None:
     genes, weights = tiers.genes, tiers.weights
     worked((stop - start) * (len(beta) * samples + 64))
-    if len(beta) == 1:
+    if len(beta) == 1 and matrix.size <= CACHED_VALUES:  # the usual small fit
         for position in range(start, stop):
-            look_ahead(matrix, genes, position, samples)
             weights[position] = abs(dot(matrix[genes[position]], beta[0], samples))
         return
     for position in range(start, stop):

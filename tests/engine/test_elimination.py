@@ -94,9 +94,10 @@ def test_a_gene_far_larger_than_the_rest_leaves_no_rounding_behind():
     useless[:2] = [[1e6], [-1e6]]
     data = Scaled.of(np.hstack([X, useless]).T, y, Split(np.arange(len(y)), len(y)), None, False)
     genes = X.shape[1]
-    rule = svm._visit(data, np.arange(genes + 1), ladder(genes + 1, -1), 1.0, genes, None).rule
+    worst_first, sizes = np.arange(genes, -1, -1), ladder(genes + 1, -1)
+    weights = svm._visit(data, worst_first, sizes, np.ones(1), genes, None)[2]
     expected = SVMRFE(n_features_to_select=genes).fit(X, y).coef_
-    assert rule.weights == pytest.approx(expected, abs=1e-11)
+    assert weights == pytest.approx(expected, abs=1e-11)
 
 
 @given(st.lists(st.integers(0, 30), min_size=1, max_size=300))

@@ -68,7 +68,8 @@ def test_an_interrupt_at_any_moment_of_short_fits_is_itself():
 
 
 def test_an_interrupt_ends_compilation_and_it_can_begin_again(tmp_path, monkeypatch):
-    settle = compiling.entry_point(*_settle._arguments)(_settle.__wrapped__)
+    function, types = compiling._ENTRY_POINTS[f"{_settle.__module__}._settle"]
+    settle = compiling.entry_point(*types)(function)  # not yet loaded
     arguments, children = (np.ones(3), np.arange(3), 0.0), []
     communicate = subprocess.Popen.communicate
 
