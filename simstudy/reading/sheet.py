@@ -1,10 +1,10 @@
 """The body of a table. pandas parses it a block at a time, so that a limit stops the reading."""
 
-import io
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from itertools import compress, islice
+from functools import partial
+from itertools import chain, compress, islice, repeat
 from types import SimpleNamespace
 from typing import Any
 
@@ -49,7 +49,7 @@ class Sheet:
         stored = np.empty((min(expected * 5 // 4, limits.MATRIX_VALUES // width), width))
         # Once it has freed this much, glibc keeps each block's memory for the next: a fifth faster.
         bytes(32_000_000)
-        while block := list(islice(rows, min(3000, 5_000_000 // width + 1))):
+        while block := list(islice(rows, min(2000, 5_000_000 // width + 1))):
             where, done = self.origin.at(block[-1][0]), len(self.lines)
             if (frame := self._parsed(block)) is None:
                 if not (block := list(self._fitted(block))):
@@ -90,13 +90,14 @@ class Sheet:
 
     def _parsed(self, block: list[Row]) -> pd.DataFrame | None:
         """The block's cells, if every row has the header's width."""
-        text = "\n".join([line for _, line in block]).encode().replace(b"\0", b" ")
+        # pandas takes each line as it is. A stream would cost copies, and run Python code in which
+        # pandas loses a Ctrl-C.
+        lines = chain([line.replace("\0", " ") + "\n" for _, line in block], repeat(""))
         exact = self.request.file_size <= _EXACT_UP_TO
         options: dict[str, Any] = {"float_precision": "round_trip"} if exact else {}
         try:
             frame: pd.DataFrame = pd.read_csv(
-                # pandas would decode a plain BytesIO in Python, and lose a Ctrl-C that fell there.
-                SimpleNamespace(read=io.BytesIO(text).read, __iter__=None),
+                SimpleNamespace(read=partial(next, lines), __iter__=None),
                 sep=self.origin.separator,
                 decimal=self.decimal,
                 header=None,
