@@ -108,7 +108,10 @@ def judged(case, gain):
 
 
 def show(title, table):
-    rows = ([label, *(f"{value:.3f}".replace("nan", "") for value in row)] for label, row in table.iterrows())
+    rows = (
+        [label, *(f"{value:.3f}".replace("nan", "") for value in row)]
+        for label, row in table.iterrows()
+    )
     print_table(title, [table.index.name, *table.columns], rows)
 
 

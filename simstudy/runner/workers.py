@@ -10,7 +10,7 @@ import signal
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
 from contextlib import nullcontext, suppress
 from multiprocessing.shared_memory import SharedMemory
 from queue import Empty, SimpleQueue
@@ -137,8 +137,8 @@ class LocalWorkers(Workers):
         with self._launching:
             self._closed.set()
             executors, self._executors = self._executors, set()
-        for executor in executors:
-            executor.shutdown(kill_workers=True)
+        with ThreadPoolExecutor(self.slots()) as threads:  # one by one, many would take seconds
+            list(threads.map(lambda executor: executor.shutdown(kill_workers=True), executors))
         while self._notes:
             self._notes.pop().unlink()
         for _ in range(self._minders):
