@@ -186,7 +186,7 @@ def dimension_label(dimension: str, cube: xr.Dataset | None = None) -> str:
     words = value_text(dimension).replace("_", " ")
     if dimension in _DIMENSION_LABELS and (cube is None or is_setting(cube, dimension)):
         return _DIMENSION_LABELS[dimension]
-    return words[0].upper() + words[1:] if words[1:] else words
+    return words[0].upper() + words[1:] if words[3:] else words  # "k" and "snr" stay as typed
 
 
 def title(cube: xr.Dataset) -> str:

@@ -1,5 +1,6 @@
 """A user's own measures: `measures = ["mine.py:name"]`."""
 
+import inspect
 from numbers import Real
 from types import SimpleNamespace
 
@@ -11,7 +12,10 @@ from simstudy.protocols.variables import Variable
 
 
 def variable_of(measure: Plugin) -> Variable:
-    return Variable(f"the study's own measure, {measure.short_name}", measure.bare_name, own=True)
+    """Described by the first line of the function's docstring, if it has one."""
+    said = (inspect.getdoc(measure.target.get()) or "").partition("\n")[0].rstrip(".")
+    long_name = said or f"the study's own measure, {measure.short_name}"
+    return Variable(long_name, measure.bare_name.replace("_", " "), own=True)
 
 
 def measured(measure: Plugin, outcome: Outcome) -> float:

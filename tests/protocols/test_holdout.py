@@ -147,6 +147,7 @@ def found(outcome):
     return np.mean([outcome.is_true[fit.selected].sum() for fit in outcome.fits])
 
 def area(outcome):
+    'Area under the curve.'
     return np.mean([roc_auc_score(fit.y, fit.scores) for fit in outcome.fits])
 
 def many(outcome):
@@ -168,6 +169,7 @@ def test_a_users_measures_become_variables_and_replay(command, protocol, auc):
     cube = simstudy.sweep(scenario, "own.nc", jobs=1, progress=False)
     np.testing.assert_allclose(cube["found"], 20 * cube["recall"])
     np.testing.assert_allclose(cube["area"], cube[auc])
+    assert cube["area"].long_name == "Area under the curve"
     assert "It matches" in command("replay", "own.nc", "replicate=1").out
 
     Path("mine.py").write_text(OWN.replace(".sum()", ".sum() + 1"))
