@@ -48,7 +48,7 @@ def speed_row(samples, genes, effect):
     y = np.arange(samples) % 2
     X = np.random.default_rng(0).normal(8, 1, (samples, genes))
     X[:, :20] += effect * y[:, None]
-    # A hundred folds would take an hour at the largest size, so one stands for them.
+    # A hundred folds would take 20 minutes at the largest size, so one stands for them.
     theirs = 100 * elastic_net(X, y, [np.arange(samples // 10, samples)])[2, 0]
     simstudy.select(X[:20, :200], y[:20], repeats=1, jobs=1, progress=False)  # loads the kernels
     ours = seconds(simstudy.select, X, y, jobs=1, progress=False)

@@ -54,6 +54,8 @@ class Plan:
     warnings: tuple[str, ...]
 
     def __repr__(self) -> str:
+        trained = listed(f"{size:.3g}" for size in self.curve.sizes)
+        errors = listed(f"{error:.1%}" for error in self.curve.errors)
         rows = [
             f"{size:<15}  {error:<14.1%}  {low:.1%} to {high:.1%}"
             for size, error, low, high in self.table.itertuples(index=False)
@@ -62,8 +64,8 @@ class Plan:
             *([f"Warning: {text}"] for text in self.warnings),
             [
                 self.pilot,
-                f"Trained on {self.curve.sizes[-1]:.0f} samples a class, select's balanced error "
-                f"in the pilot is {self.curve.errors[-1]:.1%}. Guessing gives {GUESSING:.0%}.",
+                f"Trained on {trained} samples a class, select's balanced error in the pilot is "
+                f"{errors}. The projection rests on all of these. Guessing gives {GUESSING:.0%}.",
             ],
             [
                 "Samples a class  Balanced error  90% interval",
@@ -203,7 +205,9 @@ class Pilot:
     def _warnings(self) -> Iterator[str]:
         source, method = self.source, self.work.recipes[0].cell.selection
         yield from warnings_about(source)
-        usual = DEFAULTS | {"size_rule": min(DEFAULTS["size_rule"], len(source.values))}
+        usual: dict[str, Any] = DEFAULTS | {
+            "size_rule": min(DEFAULTS["size_rule"], len(source.values))
+        }
         if method.identity() != type(method)(**usual).identity():
             yield (
                 "The projection was checked on real cohorts with select's default method only. "

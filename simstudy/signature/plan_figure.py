@@ -14,7 +14,8 @@ from simstudy.signature.projection import GUESSING, LearningCurve
 
 def draw(curve: LearningCurve, table: pd.DataFrame, pilot: str, warnings: Sequence[str]) -> Figure:
     asked = table["samples_per_class"].tolist()
-    sizes = np.geomspace(min(curve.sizes[-1], asked[0]), asked[-1])
+    ends = [curve.sizes[-1], *asked]
+    sizes = np.geomspace(min(ends), max(ends))
     with house_style():
         canvas = Canvas("The balanced error to expect from select", warnings)
         axes = canvas.panel((4.4, 2.8))
