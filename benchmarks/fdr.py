@@ -29,6 +29,7 @@ from simstudy.selection.splits import Split
 from simstudy.selection.tuning import select_genes
 
 TARGET, GENES = 0.1, 1500
+MIDDLING = {"samples_per_class": 50, "true_genes": 45}
 COHORTS = {
     "on which the method was chosen": ["breast-relapse", "lymphoma", "platelets"],
     "that played no part in the choice": ["breast-survival", "melanoma", "neuroblastoma"],
@@ -97,8 +98,19 @@ def beside_p_values(folder, cohorts, replicates):
         yield str(size), f"{share:.0%}", with_error(rate), with_error(their_rate), *recalls
 
 
+def by_selector(folder, cohorts):
+    """Modules are true genes that are correlated with each other, and so with many null ones."""
+    for selector in ("svm-rfe", "lasso", "random-forest", "moderated-t"):
+        row = [selector]
+        for modules in (None, 3):
+            drawn = studies(folder, cohorts, 8, **MIDDLING, modules=modules)
+            rate, recall, _ = measure(partial(ours, selector=selector), drawn)
+            row += [with_error(rate), f"{recall.mean():.2f}"]
+        yield row
+
+
 def beside_ipss(folder, cohorts):
-    drawn = list(studies(folder, cohorts, 2, samples_per_class=50, true_genes=45))
+    drawn = list(studies(folder, cohorts, 2, **MIDDLING))
     methods = {"svm-rfe": ours} | {f"IPSS, {s}": partial(by_ipss, selector=s) for s in ("gb", "l1")}
     for name, method in methods.items():
         method(drawn[0], 0)  # imports and compiles
@@ -111,12 +123,14 @@ def main(folder=None, replicates=25):
     if not folder.is_dir():
         print("Skipped: give a folder of cohorts, or set SIMSTUDY_REFERENCE_DATA.")
         return
-    header = ["A class", "True", "Rate, svm-rfe", "Rate, BH", "Recall, svm-rfe", "Recall, BH"]
     for part, cohorts in COHORTS.items():
         title = f"Target {TARGET}, {GENES:,} genes, the cohorts {part} (± is one standard error)"
+        header = ["A class", "True", "Rate, svm-rfe", "Rate, BH", "Recall, svm-rfe", "Recall, BH"]
         print_table(title, header, beside_p_values(folder, cohorts, int(replicates)))
+        title = "The same cohorts, 50 samples a class, 3% true genes"
+        header = ["Selector", "Rate", "Recall", "Rate, 3 modules", "Recall, 3 modules"]
+        print_table(title, header, by_selector(folder, cohorts))
     if find_spec("ipss"):
-        title = "The second three cohorts, 50 samples a class, 3% true genes"
         print_table(title, ["Method", "Rate", "Recall", "Seconds"], beside_ipss(folder, cohorts))
 
 
