@@ -8,7 +8,8 @@ that settles it. `table.read_table` takes these steps:
 3. `layout` decides which columns are values and which way the genes run. The result is a `Matrix`,
    which `geo`, `gct` and `memory` make directly.
 4. `tidying` leaves out what is no gene or no sample.
-5. `labels` reads the labels, `joining` lines them up, and `classes` picks their column.
+5. `labels` reads the labels, `joining` and `names` line them up, and `classes` picks their
+   column.
 
 `settings`, `named`, `loaded`, `transforms` and `leaks` can be imported without pandas.
 """

@@ -28,10 +28,7 @@ def read_arff(lines: Iterator[Row], request: Request) -> Matrix:
         if statement.casefold().startswith("@data") and sheet.header:
             break
         if not (found := re.match(_ATTRIBUTE, statement)):
-            raise InputError(
-                f"{origin.at(line)}: {quoted(statement)} is not a numeric, nominal, string or date "
-                "attribute. Correct or remove it."
-            )
+            raise InputError(f"{origin.at(line)} is no numeric, nominal, string or date attribute.")
         column, kind = len(sheet.header), found[2]
         sheet.header.append(",".join(origin.cells((line, found[1]))))
         if kind.casefold() not in ("numeric", "real", "integer"):
@@ -53,10 +50,8 @@ def read_arff(lines: Iterator[Row], request: Request) -> Matrix:
         keys = set(map(class_key, allowed))
         for line, cell in zip(sheet.lines, sheet.texts[column], strict=True):
             if allowed and cell not in MISSING and class_key(cell) not in keys:
-                raise InputError(
-                    f"{origin.at(line, column, sheet.header[column])}: {quoted(cell)} is not among "
-                    f"the declared values, {a_few(allowed)}. Correct it or declare it."
-                )
+                where = origin.at(line, column, sheet.header[column])
+                raise InputError(f"{where}: {quoted(cell)} is not among {a_few(allowed)}.")
     return arrange(sheet)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from simstudy.errors import InputError
-from simstudy.reading.layout import read_gene_rows
 from simstudy.reading.matrix import GENES_IN_ROWS, Matrix, Request, check_size
+from simstudy.reading.sheet import Sheet
 from simstudy.reading.text import REFETCH, Origin, Row, extent
-from simstudy.reading.words import a_few, quoted
+from simstudy.reading.words import a_few
 
 
 def is_gct(first: Row) -> bool:
@@ -20,10 +20,7 @@ def read_gct(origin: Origin, rows: Iterator[Row], request: Request) -> Matrix:
     # Version 1.2 has one column that describes the genes, and no rows that describe the samples.
     counts = " ".join(origin.cells(sizes)).split() + (["1", "0"] if "1.2" in version[1] else [])
     if len(counts) != 4 or not all(re.fullmatch("[0-9]{1,18}", count) for count in counts):
-        raise InputError(
-            f"{origin.at(sizes[0])}: {quoted(sizes[1])} is not the size of a GCT table. Write the "
-            "counts of genes and samples there, and in version 1.3 of gene and sample fields too."
-        )
+        raise InputError(f"{origin.at(sizes[0])} is not the size of a GCT table. Correct it.")
     genes, samples, gene_fields, sample_fields = map(int, counts)
     check_size(origin.at(sizes[0]), genes, samples, GENES_IN_ROWS)
     start = 1 + gene_fields
@@ -33,10 +30,11 @@ def read_gct(origin: Origin, rows: Iterator[Row], request: Request) -> Matrix:
         width = max(extent(cells), min(len(cells), start + samples) if top else 0)
         _check(origin.at(row[0], width - 1), width - start, "samples", sizes[0], samples)
         top.append(["" if top and cell in ("-666", "-666.0") else cell for cell in cells[:width]])
-    matrix, lines = read_gene_rows(origin, top[0], start, top[1:], rows, request)
-    line = lines[: genes + 1][-1] if lines else headings[0]
-    _check(origin.at(line), len(lines), "genes", sizes[0], genes)
-    return matrix
+    sheet = Sheet(origin, request, top[0], {c: [] for c in range(start)}, word_rows=top[1:])
+    sheet.fill(rows)
+    line = [headings[0], *sheet.lines[: genes + 1]][-1]
+    _check(origin.at(line), len(sheet.lines), "genes", sizes[0], genes)
+    return sheet.matrix(True, 0)
 
 
 def is_cls(head: list[Row]) -> bool:
@@ -44,15 +42,12 @@ def is_cls(head: list[Row]) -> bool:
     return bool(re.match(r"\d{1,9}\s+\d{1,9}\s+1\n#|#numeric\b", start))
 
 
-def read_cls(origin: Origin, lines: Iterator[Row], request: Request) -> list[str]:
+def read_cls(origin: Origin, rows: list[Row], request: Request) -> list[str]:
     """The class of each sample, in the order of the samples."""
-    filled = ((number, line.strip()) for number, line in lines if line.strip())
-    first, counts = next(filled)
+    (first, counts), *rest = ((number, line.strip()) for number, line in rows)
     if counts.startswith("#"):
         raise InputError(f"{origin.name} holds a continuous trait. Give a CLS file of classes.")
     samples, classes, _ = map(int, counts.split())
-    check_size(origin.at(first), 1, samples, GENES_IN_ROWS)
-    rest = list(islice(filled, samples + 2))
     names = rest[0][1].removeprefix("#").split()
     codes = [code for _, line in rest[1:] for code in line.split()]
     seen = list(dict.fromkeys(codes))
@@ -73,7 +68,5 @@ def read_cls(origin: Origin, lines: Iterator[Row], request: Request) -> list[str
 
 def _check(where: str, found: int, what: str, line: int, declared: int) -> None:
     if found != declared:
-        raise InputError(
-            f"{where}: found {max(found, 0):,} {what}, but line {line} declares {declared:,}. "
-            f"{REFETCH}, or correct the count."
-        )
+        problem = f"found {max(found, 0):,} {what}, but line {line} declares {declared:,}"
+        raise InputError(f"{where}: {problem}. {REFETCH}, or correct the count.")

@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import takewhile
 
 from simstudy.errors import InputError
-from simstudy.reading.layout import read_gene_rows
 from simstudy.reading.matrix import Matrix, Request
-from simstudy.reading.text import Origin, Row, extent
-from simstudy.reading.words import a_few, looks_like_classes
+from simstudy.reading.sheet import Sheet
+from simstudy.reading.text import REFETCH, Origin, Row, extent
+from simstudy.reading.words import looks_like_classes
 
 _BEGIN, _END = "!series_matrix_table_begin", "!series_matrix_table_end"
 _REPLICATE = re.compile(r"[\s,_-]*\(?((biological |technical )?rep(licate)?)?[\s_#-]*\d+\)?$", re.I)
@@ -32,22 +33,18 @@ def read_geo(origin: Origin, rows: Iterator[Row], request: Request) -> Matrix:
     samples = header[1 : extent(header)]
     accessions = fields.get("!Sample_geo_accession", samples)
     if sorted(accessions) != sorted(samples) or {*map(len, fields.values())} - {len(samples)}:
-        raise InputError(
-            f"{origin.at(line)}: the table's samples ({a_few(samples, 3)}) are not those of the "
-            f"metadata ({a_few(accessions, 3)}). Fetch the file again."
-        )
+        raise InputError(f"{origin.at(line)}: the samples are not those of the metadata above.")
     order = [accessions.index(sample) for sample in samples]
     about = [[name, *(cells[n] for n in order)] for name, cells in fields.items()]
-    matrix, lines = read_gene_rows(origin, ["ID_REF", *samples], 1, about, body, request)
+    sheet = Sheet(origin, request, ["ID_REF", *samples], {0: []}, word_rows=about)
+    sheet.fill(body)
     next(rows, None)  # a compressed file's checksum is tested only at its end
-    if not lines:
+    if not sheet.lines:
         raise InputError(
-            f"{origin.at(line)}: the series matrix has no expression values, as is usual for "
-            "RNA-seq. Download the table of counts from the series' supplementary files, and give "
-            "this file as its labels."
+            f"{origin.name} has no expression values, as is usual for RNA-seq. Download the "
+            "counts from the series' supplementary files, and give this file as their labels."
         )
-    matrix.suggested = suggested
-    return matrix
+    return replace(sheet.matrix(True, 0), suggested=suggested)
 
 
 def read_metadata(origin: Origin, rows: Iterator[Row]) -> tuple[dict[str, list[str]], list[str]]:
@@ -63,18 +60,14 @@ def read_metadata(origin: Origin, rows: Iterator[Row]) -> tuple[dict[str, list[s
             continue
         count = count or extent(cells)
         if not extent(cells) <= count <= len(cells):
-            raise InputError(
-                f"{origin.at(row[0], len(cells))}: {name} describes {len(cells)} of {count} "
-                "samples. The file is truncated or damaged: fetch it again."
-            )
+            raise InputError(f"{origin.at(row[0])} does not describe {count} samples. {REFETCH}.")
         # GEO packs each sample's "key: value" upwards, so one row can hold several keys.
         for sample, cell in enumerate(cells if "characteristics" in name.casefold() else ()):
             trait, colon, value = map(str.strip, cell.partition(":"))
             if colon:
                 trait += "" if name.endswith("1") else f" ({name[-3:]})"  # the second channel
-                values = traits.setdefault(
-                    spellings.setdefault(trait.casefold(), trait), [""] * count
-                )
+                trait = spellings.setdefault(trait.casefold(), trait)
+                values = traits.setdefault(trait, [""] * count)
                 values[sample], cells[sample] = "; ".join(filter(None, (values[sample], value))), ""
         if any(cells):
             repeats[name] += 1

@@ -1,183 +1,107 @@
 """Lining a table of labels up with the samples: by name, unless one of the two has no names."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from simstudy import limits
 from simstudy.errors import InputError
 from simstudy.reading import words
-from simstudy.reading.labels import LabelSheet, Names
-from simstudy.reading.matrix import Matrix, Request, text_frame
-from simstudy.reading.text import extent, padded
+from simstudy.reading.labels import Labels
+from simstudy.reading.matrix import Matrix, Request
+from simstudy.reading.names import Names
 from simstudy.reading.words import a_few, counts_rows, key, quoted
 from simstudy.wording import counted
 
-# What a column of the labels calls each sample, or None if it does not name it.
-_Match = list[str | None]
+_Found = dict[str, dict[str, str]]  # by column of the labels, what it calls the samples it knows
 
 
-def goes_by_position(matrix: Matrix, sheets: Sequence[LabelSheet]) -> bool:
-    return not matrix.named or all(sheet.nameless for sheet in sheets)
+def share_labelled(tables: Sequence[Labels], names: Sequence[str]) -> float:
+    """The share of these names that the labels know."""
+    if not tables or not 0 < len(names) <= 2 * limits.SAMPLES:
+        return 0.0
+    ours, columns = Names(names), (c for table in tables for c in table.name_columns.values())
+    return max((len(ours.find_in(column)) for column in columns), default=0) / len(names)
 
 
 def join(
-    matrix: Matrix, sheets: Sequence[LabelSheet], request: Request, sample_column: str | None = None
-) -> tuple[LabelSheet, pd.DataFrame]:
-    """The sheet that describes these samples, and its other columns with a row for each sample."""
-    if sample_column is None and goes_by_position(matrix, sheets):
-        sheet = next((s for s in sheets if len(s.rows) - 1 == len(matrix.values)), sheets[0])
-        return sheet, _by_position(matrix, sheet, request)
-    name, samples = request.name, matrix.values.index.tolist()
-    short = request.chosen(samples)
-    spellings = [Names(samples), Names([short.get(sample, "") for sample in samples])]
+    matrix: Matrix, tables: Sequence[Labels], request: Request, asked: str | None = None
+) -> tuple[Labels, pd.DataFrame]:
+    """The table that describes these samples, and its other columns with a row for each sample."""
+    samples = matrix.values.index
+    if asked is None and (not matrix.named or tables[0].nameless):
+        return tables[0], _by_position(samples, tables[0], request)
+    headings = {name: heading for heading, name in request.chosen(samples).items()}
+    whole, short = Names(list(samples)), Names(list(headings))
 
-    def matches(sheet: LabelSheet) -> dict[int, _Match]:
-        found = {
-            column: max((ours.find_in(names) for ours in spellings), key=_count)
-            for column, names in sheet.name_columns.items()
-        }
-        return {column: match for column, match in found.items() if any(match)}
+    def matches(table: Labels) -> Iterator[tuple[str, dict[str, str]]]:
+        for column, names in table.name_columns.items():
+            by_short = {headings[ours]: theirs for ours, theirs in short.find_in(names).items()}
+            if match := max(whole.find_in(names), by_short, key=len):
+                yield column, match
 
     # Of two sheets that name every sample, the wider is likely to be the values themselves.
-    sheet, found = max(
-        ((sheet, matches(sheet)) for sheet in sorted(sheets, key=lambda sheet: sheet.width)),
-        key=lambda pair: max(map(_count, pair[1].values()), default=0),
-    )
+    options = [(t, dict(matches(t))) for t in sorted(tables, key=lambda t: len(t.rows[0]))]
+    table, found = max(options, key=lambda option: max(map(len, option[1].values()), default=0))
+    cells, home = table.cells, table.origin.name
     if not found:
-        raise _no_match(samples, name, sheets[0])
-    header = _header(sheet, found, request)
-    column = _sample_column(sheet, header, found, sample_column)
-    counts = Counter(sample for sample, match in zip(samples, found[column], strict=True) if match)
-    if repeated := [sample for sample, count in counts.items() if count > 1]:
+        columns = (list(tables[0].cells[c])[1:] for c in tables[0].name_columns)
+        offered = next((names for names in columns if not counts_rows(names)), [])
         raise InputError(
-            f"{name} has more than one sample named {a_few(repeated)}, so labels cannot be "
-            "joined by name. Give each sample a name of its own."
+            f"no sample of {request.name} is named in {home}. The samples are {a_few(samples, 4)}; "
+            f"the labels are for {a_few(offered, 4) or 'none'}. Give them the same names in both. "
+            "If a sample has several columns, choose its values with `columns`."
         )
-
-    note = f"joined to {counted(len(counts), 'sample')} by the column {quoted(header[column])}"
-    near = [f"{a} = {b}" for a, b in zip(samples, found[column], strict=True) if b not in (a, None)]
-    respelt = f", {len(near):,} under another spelling" if near else ""
-    request.say(f"{sheet.origin.name}: {note}{respelt}", near[:1])
-    cells = zip(*_rows(sheet, len(header), column, found[column]), strict=True)
-    described = text_frame(list(zip(header, cells, strict=True)), matrix.values.index)
-    return sheet, described.drop(columns=described.columns[column])
-
-
-def _count(match: _Match) -> int:
-    return len(set(match) - {None})
-
-
-def _no_match(samples: list[str], name: str, sheet: LabelSheet) -> InputError:
-    body = [padded(row, sheet.width) for row in sheet.rows if not row[0].startswith("#")][1:]
-    columns = [[row[column] for row in body] for column in sheet.name_columns or [0]]
-    offered = next((cells for cells in columns if not counts_rows(cells)), columns[0])
-    return InputError(
-        f"no sample of {name} is named in {sheet.origin.name}. The samples are "
-        f"{a_few(samples, 4)}; the labels are for {a_few(offered, 4) or 'none'}. Give them the "
-        "same names in both: labels are never paired with samples by position. If a sample has "
-        "several columns, choose its values with `columns`."
-    )
+    column = _sample_column(table, found, asked)
+    names = found[column]
+    if repeated := a_few(sample for sample in samples[samples.duplicated()] if sample in names):
+        raise InputError(f"{request.name} has more than one sample named {repeated}. Rename them.")
+    rows = cells[cells[column].isin(names.values())].drop_duplicates()
+    for line in rows.index[rows[column].duplicated()]:
+        where, name = table.origin.at(line, list(cells).index(column)), quoted(rows[column][line])
+        raise InputError(f"{where}: {name} is described a second time, differently. Keep one row.")
+    if cells.index[0] in rows.index:  # there is no header
+        numbered = {heading: f"column {n}" for n, heading in enumerate(cells.columns, 1)}
+        rows, column = rows.rename(columns=numbered), numbered[column]
+    near = [f"{ours} = {theirs}" for ours, theirs in sorted(names.items()) if ours != theirs]
+    count = counted(len(names), "sample")
+    request.say(f"{home}: joined to {count} by the column {quoted(column)}", near[:1])
+    rows = rows.set_index(column).reindex(samples.map(names), fill_value="")
+    return table, rows.set_axis(samples)
 
 
-def _header(sheet: LabelSheet, found: dict[int, _Match], request: Request) -> list[str]:
-    """The header, among the titles and the other samples that lie above the first one found."""
-    column = max(found, key=lambda column: _count(found[column]))
-    named = set(found[column])
-    first = next(row for row, cell in enumerate(sheet.columns[column]) if cell in named)
-    width = len(sheet.rows[first])
-
-    def likeness(cells: list[str]) -> tuple[int, ...]:
-        filled = min(sum(map(bool, cells)), width - 1)
-        is_known = any(key(cell) in request.telling for cell in cells)
-        return (
-            filled == width - 1,
-            is_known,
-            not cells[0].startswith("#"),
-            filled,
-            len(cells) == width,
-        )
-
-    header = max(sheet.rows[:first], key=likeness, default=[])
-    if len(header) == width - 1 and sheet.rows[first][-1]:
-        header = ["", *header]  # R leaves out the heading of its row names
-    header = padded(header, max(len(header), sheet.width))
-    return [heading or f"column {number}" for number, heading in enumerate(header, 1)]
-
-
-def _sample_column(
-    sheet: LabelSheet, header: list[str], found: dict[int, _Match], asked: str | None
-) -> int:
+def _sample_column(table: Labels, found: _Found, asked: str | None) -> str:
     """The column that names the most samples, unless another contradicts it."""
+    cells, home = table.cells, table.origin.name
+    cure = f"Set `sample_column` to one of {a_few(found)}."
     if asked is not None:
-        for column in found:
-            if key(header[column]) == key(asked):
-                return column
+        if chosen := [column for column in found if key(column) == key(asked)]:
+            return chosen[0]
+        raise InputError(f"{home} has no column {quoted(asked)} that names samples. {cure}")
+    # Ages and patients' numbers can equal the samples' numbers, but they repeat.
+    distinct = [c for c in found if cells[c].nunique() > 0.75 * (cells[c] != "").sum()]
+    count = {c: len(found[c]) for c in [c for c in distinct if key(c) not in words.TRAITS] or found}
+    # Row numbers lose to any column that names half as many samples, and are in doubt otherwise.
+    numbering = {c for c in count if counts_rows([*filter(str.isdecimal, cells[c])])}
+    most, numbering = max(count.values()), {c for c in numbering if key(c) not in words.NAMES}
+    rivals = [c for c in count if 2 * count[c] >= most and c not in numbering]
+    rivals = rivals or [c for c in count if count[c] >= min(2, most)]
+    lines = {column: dict(zip(cells[column], cells.index, strict=True)) for column in rivals}
+    claims = {(sample, lines[c][name]) for c in rivals for sample, name in found[c].items()}
+    if len(claims) > len(dict(claims)):
+        raise InputError(f"{home}: {a_few(rivals)} name the samples, and disagree. {cure}")
+    return max(rivals, key=lambda column: (count[column], key(column) in words.SAMPLE_IDS))
+
+
+def _by_position(samples: pd.Index, table: Labels, request: Request) -> pd.DataFrame:
+    cells, both = table.cells.iloc[1:], f"{request.name} and {table.origin.name}"
+    if len(cells) != len(samples):
         raise InputError(
-            f"{sheet.origin.name} has no column {quoted(asked)} that names the samples. Set "
-            f"`sample_column` to {a_few(header[column] for column in found)}."
+            f"{request.name} has {len(samples):,} samples, but there are {len(cells):,} in "
+            f"{table.origin.name}. Without names in both, they must list the same samples in order."
         )
-
-    def may_name(column: int) -> bool:
-        """Ages and patients' numbers can equal the samples' numbers, but they repeat."""
-        cells = [cell for cell in sheet.columns[column] if cell]
-        return key(header[column]) not in words.TRAITS and len(set(cells)) > 0.75 * len(cells)
-
-    def only_counts(column: int) -> bool:
-        numbers = [cell for cell in sheet.columns[column] if cell.isdecimal()]
-        return key(header[column]) not in words.NAMES and counts_rows(numbers)
-
-    count = {column: _count(found[column]) for column in [*filter(may_name, found)] or found}
-    best = max(count, key=lambda column: (count[column], key(header[column]) in words.SAMPLE_IDS))
-    # Row numbers lose to any column that names half as many samples, and are in doubt beside one
-    # that names fewer.
-    rivals = [c for c in count if 2 * count[c] >= count[best] and not only_counts(c)]
-    if rivals and best not in rivals:
-        best = max(rivals, key=count.__getitem__)
-    rows = {c: dict(zip(sheet.columns[c], sheet.rows, strict=True)) for c in count}
-    for column in rivals or [c for c in count if count[c] > 1]:
-        pairs = zip(found[best], found[column], strict=True)
-        if any(a and b and rows[best][a] != rows[column][b] for a, b in pairs):
-            raise InputError(
-                f"{sheet.origin.name}: both {quoted(header[best])} and {quoted(header[column])} "
-                "name the samples, and they disagree. Set `sample_column` to the right one."
-            )
-    return best
-
-
-def _rows(sheet: LabelSheet, width: int, column: int, match: _Match) -> list[list[str]]:
-    """Each sample's one row, which is blank if it has none."""
-    described: dict[str | None, list[str]] = {}
-    named = set(match)
-    for line, name, cells in zip(sheet.lines, sheet.columns[column], sheet.rows, strict=True):
-        if name in named:
-            if extent(cells) > width:
-                raise sheet.origin.too_long(line, extent(cells), width)
-            if described.setdefault(name, padded(cells, width)) != padded(cells, width):
-                raise InputError(
-                    f"{sheet.origin.at(line, column)}: the sample {quoted(name)} is described a "
-                    "second time, and differently. Keep one row for each sample."
-                )
-    return [described.get(name, [""] * width) for name in match]
-
-
-def _by_position(matrix: Matrix, sheet: LabelSheet, request: Request) -> pd.DataFrame:
-    name, samples = request.name, matrix.values.index
-    header, *rows = sheet.rows
-    if len(rows) != len(samples):
-        unnamed = sheet.origin.name if matrix.named else name
-        raise InputError(
-            f"{name} has {len(samples):,} samples, but there are {len(rows):,} in "
-            f"{sheet.origin.name}. With no sample names in {unnamed}, the two must list the same "
-            "samples in the same order."
-        )
-    columns = [cells[1:] for cells in sheet.columns]
-    header = [""] * (len(columns) - len(header)) + header
-    if columns[0] != tuple(samples) and set(columns[0]) == set(samples):
-        raise InputError(
-            f"{name} and {sheet.origin.name} number their samples in different orders. Put both "
-            "in one order, or pass a plain array to pair them by position."
-        )
-    if sheet.origin.unit == "line":
-        request.say(f"{sheet.origin.name} goes with the samples of {name} by position")
-    return text_frame(list(zip(header, columns, strict=False)), samples)
+    if (first := list(cells.iloc[:, 0])) != list(samples) and set(first) == set(samples):
+        raise InputError(f"{both} number their samples in different orders. Put both in one order.")
+    if table.origin.unit == "line":
+        request.say(f"{both} go together by position")
+    return cells.set_axis(samples)

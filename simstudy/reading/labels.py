@@ -1,183 +1,117 @@
-"""Labels that come apart from the values, as rows of cells; and when two names are the same."""
+"""Labels that come apart from the values, as a table of text."""
 
-import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations, zip_longest
+from itertools import zip_longest
 from statistics import median_high
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simstudy import limits
 from simstudy.errors import InputError
-from simstudy.reading import excel, gct, geo
-from simstudy.reading.matrix import Request, check_size
+from simstudy.reading import gct, geo, words
+from simstudy.reading.matrix import Request, text_frame
 from simstudy.reading.memory import is_numbered
-from simstudy.reading.sources import located
-from simstudy.reading.text import Origin, Row, delimited, peek, read_lines
-from simstudy.reading.words import HEADINGS, as_text, is_path, looks_like_classes, name_of, texts
+from simstudy.reading.names import Names
+from simstudy.reading.sources import tables_in
+from simstudy.reading.text import Origin, Row, extent, peek
+from simstudy.reading.words import key, texts
 
-# Far more than any description of the most samples allowed. Past it, this is a table of values.
-_MOST_CHARACTERS = 100_000_000
-
-
-class Names:
-    """A list of names, in which those of another list can be found."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self.names = names
-        # Without letter case, punctuation, leading zeros, or the X that R puts before a digit.
-        self.by_words: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        for name in set(names) - {""}:
-            plain = re.sub(r"^x(?=\d)|(?<!\d)0+(?=\d)|(?<=\d)\.0$", "", name.casefold())
-            self.by_words[tuple(re.findall(r"[^\W_]+|\+", plain))].append(name)
-
-    def find_in(self, other: "Names") -> list[str | None]:
-        """What `other` calls each of these names: the same, or else the only one like it."""
-        alike = (
-            (self.by_words[k], other.by_words[k]) for k in self.by_words.keys() & other.by_words
-        )
-        found = {ours[0]: theirs[0] for ours, theirs in alike if len(ours) == len(theirs) == 1}
-        found |= {name: name for name in set(self.names).intersection(other.names) if name}
-        if not found:  # one may be part of the other, as a sample's name is of its file's
-            pairs = {*self._holding(other), *((ours, part) for part, ours in other._holding(self))}
-            one_each = len(pairs) == len(dict(pairs)) == len({theirs for _, theirs in pairs})
-            if one_each and 2 * len(pairs) > min(len(self.by_words), len(other.by_words)):
-                found = dict(pairs)
-        return [found.get(name) for name in self.names]
-
-    def _holding(self, other: "Names") -> Iterator[tuple[str, str]]:
-        for part in self._parts.keys() & other.by_words:
-            yield from (
-                (ours, theirs) for ours in self._parts[part] for theirs in other.by_words[part]
-            )
-
-    @cached_property
-    def _parts(self) -> dict[tuple[str, ...], list[str]]:
-        """The names that hold each run of words. A bare number or a heading proves nothing."""
-        parts: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        for words, names in self.by_words.items():
-            for start, end in combinations(range(min(len(words), 20) + 1), 2):
-                if not (run := "".join(words[start:end])).isdecimal() and run not in HEADINGS:
-                    parts[words[start:end]] += names
-        return parts
+_MOST_CHARACTERS = 100_000_000  # far more than any description of the most samples allowed
 
 
-@dataclass(frozen=True)
-class LabelSheet:
-    """The cells of a table of labels. Where its header lies shows once its samples are found."""
-
+@dataclass
+class Labels:
     origin: Origin
-    rows: list[list[str]]
-    lines: Sequence[int]
-    nameless: bool = False  # if so, the first row is the header, and the rest go by position
+    rows: list[list[str]]  # the first is the header, or else names a sample like the rest
+    lines: Sequence[int] = ()
+    nameless: bool = False  # if so, the rows go with the samples by position
     suggested: Sequence[str] | None = None  # the columns that may hold classes; None for all
 
     @cached_property
-    def width(self) -> int:
-        return median_high(len(row) for row in self.rows)
+    def cells(self) -> pd.DataFrame:
+        columns = [(cells[0], cells) for cells in zip_longest(*self.rows, fillvalue="")]
+        return text_frame(columns, pd.Index(self.lines or range(len(self.rows))))
 
     @cached_property
-    def columns(self) -> list[Sequence[str]]:
-        return list(zip_longest(*(row[: self.width] for row in self.rows), fillvalue=""))
-
-    @cached_property
-    def name_columns(self) -> dict[int, Names]:
+    def name_columns(self) -> dict[str, Names]:
         """The columns that could name samples: those with more than a few values."""
-        return {
-            position: Names(cells)
-            for position, cells in enumerate(self.columns)
-            if 3 * len(set(cells)) >= sum(map(bool, cells)) and not self.nameless
-        }
+        columns = {} if self.nameless else {c: self.cells[c].tolist() for c in self.cells.columns}
+        return {c: Names(v) for c, v in columns.items() if 3 * len(set(v)) >= sum(map(bool, v))}
 
 
-def share_labelled(sheets: Sequence[LabelSheet], names: Sequence[str]) -> float:
-    """The share of these names that the labels know."""
-    columns = [column for sheet in sheets for column in sheet.name_columns.values()]
-    if not columns or not 0 < len(names) <= 2 * limits.SAMPLES:
-        return 0.0
-    ours = Names(names)
-    return max(len(set(ours.find_in(column)) - {None}) for column in columns) / len(names)
-
-
-def read_labels(labels: Any, role: str, request: Request) -> list[LabelSheet]:
+def read_labels(labels: Any, role: str, request: Request) -> list[Labels]:
     """The tables in which the labels may lie: a workbook has several."""
-    if not is_path(labels):
-        return [_from_object(labels, role)]
-    name = name_of(labels)
-    path, magic = located(labels)
-    if magic.startswith(excel.MAGIC):
-        sheets = [
-            sheet for table in excel.worksheets(path, name, magic) for sheet in _from_rows(*table)
-        ]
-    else:
-        head, lines = peek(read_lines(path, name, magic, request), 1000, least=3)
-        if gct.is_cls(head):
-            return [_list(Origin(name), "class", gct.read_cls(Origin(name), lines, request))]
-        sheets = _from_rows(*delimited(lines, name))
-    if not sheets:
-        raise InputError(f"{name} is empty. Give a table with each sample's name and class.")
-    return sheets
+    if not words.is_path(labels):
+        return [_from_object(labels, Origin(f"the {role}", unit="row"), role)]
+    found = [each for table in tables_in(labels, request) for each in _from_rows(*table, request)]
+    if not found:
+        raise InputError(f"{words.name_of(labels)} is empty. Give each sample's name and class.")
+    return found
 
 
-def _from_rows(origin: Origin, rows: Iterator[Row]) -> list[LabelSheet]:
+def _from_rows(origin: Origin, rows: Iterator[Row], request: Request) -> list[Labels]:
     head, rows = peek(rows, _MOST_CHARACTERS)
     if not head:
         return []
+    if gct.is_cls(head):
+        return [_list(origin, ["class", *gct.read_cls(origin, head, request)])]
     if geo.is_geo(origin, head[0]):
         fields, suggested = geo.read_metadata(origin, rows)
         table = [list(fields), *map(list, zip(*fields.values(), strict=True))]
-        return [LabelSheet(origin, table, range(len(table)), suggested=suggested)]
-
+        return [Labels(origin, table, suggested=suggested)]
     if sum(len(text) for _, text in head) >= _MOST_CHARACTERS:
         raise InputError(f"{origin.name} is too large for labels. Give each sample's class alone.")
+
     table = [origin.cells(row) for row in head]
-    lines = [line for line, _ in head]
-    if origin.separator == " " or max(map(len, table)) == 1:
+    width = median_high(map(len, table))
+    if origin.separator == " " or width == 1:
         first, *rest = (" ".join(row) for row in table)
-        if looks_like_classes(rest):  # a bare list of classes, under a heading or not
+        if words.looks_like_classes(rest):  # a bare list of classes, under a heading or not
             is_label = first.casefold() in map(str.casefold, rest)
-            return [
-                _list(origin, "class", [first, *rest]) if is_label else _list(origin, first, rest)
-            ]
-    sheet = LabelSheet(origin, table, lines)
-    if len(table) < sheet.width:  # the samples may run across
-        across = [list(cells) for cells in sheet.columns]
-        return [sheet, LabelSheet(origin, across, [lines[0]] * len(across))]
-    return [sheet]
+            return [_list(origin, ["class"] * is_label + [first, *rest])]
+    counts = Counter(cell for row in table[:100] for cell in row)
+    known = request.telling - words.TOTALS - words.REMARKS
+
+    def likeness_to_header(n: int) -> tuple[bool, ...]:
+        is_known = any(key(cell.lstrip("#")) in known and counts[cell] == 1 for cell in table[n])
+        return sum(map(bool, table[n])) >= width - 1, is_known, table[n][0][:1] != "#"
+
+    top = max(range(min(len(table), 50)), key=likeness_to_header)
+    if len(table[top]) == width - 1 and table[-1][-1]:
+        table[top].insert(0, "")  # R leaves out the heading of its row names
+    width = max(width, len(table[top]))
+    # A full row above the header stays, in case it is a sample's and the header none.
+    kept = [top] + [n for n in range(top) if extent(table[n]) == width and table[n][0][:1] != "#"]
+    kept += [
+        n for n in range(top + 1, len(table)) if len(table[n]) == width or table[n][0][:1] != "#"
+    ]
+    for n in kept:
+        if extent(table[n]) > width:
+            raise origin.too_long(head[n][0], extent(table[n]), width)
+    down = Labels(origin, [table[n] for n in kept], [head[n][0] for n in kept])
+    if len(kept) < width == min(map(len, down.rows)):  # the samples may run across
+        return [down, Labels(origin, down.cells.T.to_numpy().tolist())]
+    return [down]
 
 
-def _list(origin: Origin, heading: str, labels: list[str]) -> LabelSheet:
-    rows = [[cell] for cell in (heading, *labels)]
-    return LabelSheet(origin, rows, range(len(rows)), nameless=True)
+def _list(origin: Origin, cells: list[str]) -> Labels:
+    return Labels(origin, [[cell] for cell in cells], nameless=True)
 
 
-def _from_object(labels: Any, role: str) -> LabelSheet:
-    origin = Origin(f"the {role}", unit="row")
-    if isinstance(labels, Mapping):
-        labels = pd.Series(labels)
-    if isinstance(labels, pd.Series):
-        labels = labels.to_frame(labels.name or role)
+def _from_object(labels: Any, origin: Origin, role: str) -> Labels:
+    if isinstance(labels, Mapping | pd.Series):
+        labels = pd.Series(labels).to_frame(getattr(labels, "name", None) or role)
     if not isinstance(labels, pd.DataFrame):
         values = np.asarray(labels, dtype=object)
         if values.ndim == 0 or values.size != len(values):
-            raise InputError(
-                f"{origin.name} must be a file, a Series, a DataFrame or a list with one value for "
-                f"each sample, not a {type(labels).__name__} of shape {values.shape}."
-            )
-        return _list(origin, role, texts(values.ravel()))
-
-    check_size(origin.name, *labels.shape)
-    header = [as_text(labels.index.name), *texts(labels.columns)]
-    rows = [header, *map(texts, labels.itertuples(name=None))]
-    has_names = labels.shape[1] > 1 and any(
-        column.dtype.kind != "f" and column.is_unique for _, column in labels.items()
-    )
-    if has_names and is_numbered(labels.index):
-        rows = [row[1:] for row in rows]
-    nameless = is_numbered(labels.index) and not has_names
-    return LabelSheet(origin, rows, range(len(rows)), nameless, suggested=header[1:])
+            raise InputError(f"{origin.name} must have one value for each sample, or be a table.")
+        return _list(origin, [role, *texts(values.ravel())])
+    rows = [texts([labels.index.name, *labels.columns]), *map(texts, labels.itertuples(name=None))]
+    names = (column.dtype.kind != "f" and column.is_unique for _, column in labels.items())
+    if is_numbered(labels.index) and labels.shape[1] > 1 and any(names):
+        return Labels(origin, [row[1:] for row in rows])
+    return Labels(origin, rows, nameless=is_numbered(labels.index), suggested=rows[0][1:])

@@ -82,6 +82,9 @@ class Request:
         """A number in `missing` is not among these: it is found by its value, however spelt."""
         return MISSING | {cell for cell in self.missing if not NUMBER.fullmatch(cell)}
 
+    def share_of_genes(self, names: Sequence[str]) -> float:
+        return sum(name in self.genes for name in names) / len(names) if self.genes and names else 0
+
     def chosen(self, headings: Iterable[str]) -> dict[str, str]:
         """The headings that `columns` lets through, each with the name that it gives a sample."""
         names = {}

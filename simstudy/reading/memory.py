@@ -11,14 +11,7 @@ import pandas as pd
 from simstudy.errors import InputError
 from simstudy.reading.header import read_sheet
 from simstudy.reading.layout import arrange
-from simstudy.reading.matrix import (
-    AUTO,
-    GENES_IN_ROWS,
-    SAMPLES_IN_ROWS,
-    Matrix,
-    Request,
-    check_size,
-)
+from simstudy.reading.matrix import GENES_IN_ROWS, SAMPLES_IN_ROWS, Matrix, Request, check_size
 from simstudy.reading.sheet import Sheet
 from simstudy.reading.text import REFETCH, Origin
 from simstudy.reading.words import GENE_IDS, SAMPLE_IDS, as_text, key, texts
@@ -35,7 +28,7 @@ def read_frame(frame: pd.DataFrame, request: Request) -> Matrix:
     numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], dtype=bool)
     check_size(request.name, len(frame), int(numeric.sum()), request.orientation)
     down, across = (as_text(axis.name) for axis in frame.axes)
-    if request.orientation == AUTO and key(down) in SAMPLE_IDS and key(across) in GENE_IDS:
+    if request.orientation == "auto" and key(down) in SAMPLE_IDS and key(across) in GENE_IDS:
         request = replace(request, orientation=SAMPLES_IN_ROWS)  # as `read_expression` returns it
 
     header, index = texts(frame.columns), frame.shape[1]
@@ -64,7 +57,7 @@ def read_array(array: Any, request: Request) -> Matrix:
     try:
         if len(shape := np.shape(array)) != 2:
             raise TypeError(f"not a {type(array).__name__} of shape {shape}")
-        by_column = request.orientation == AUTO and request.label_count == shape[1] != shape[0]
+        by_column = request.orientation == "auto" and request.label_count == shape[1] != shape[0]
         flipped = by_column or request.orientation == GENES_IN_ROWS
         check_size(request.name, shape[0], shape[1], GENES_IN_ROWS if flipped else SAMPLES_IN_ROWS)
         return Matrix.of(_dense(array).T if flipped else _dense(array), None, None)
@@ -72,8 +65,7 @@ def read_array(array: Any, request: Request) -> Matrix:
         raise
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"{request.name} must be a file, a named data set, a DataFrame, AnnData or a 2-D array "
-            f"of numbers ({error})."
+            f"{request.name} is no table or 2-D array of numbers ({error})."
         ) from error
 
 
@@ -105,10 +97,7 @@ def read_h5ad(path: Path, name: str) -> Matrix:
     except InputError:
         raise
     except Exception as error:  # anndata passes on whatever a foreign or damaged file provokes
-        raise InputError(
-            f"{name} cannot be read as AnnData with a matrix X ({error}). {REFETCH}, or save it "
-            "with `write_h5ad`."
-        ) from error
+        raise InputError(f"{name} cannot be read as AnnData ({error}). {REFETCH}.") from error
 
 
 def _dense(array: Any) -> Any:

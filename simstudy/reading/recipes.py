@@ -41,19 +41,6 @@ def _kidney(stored: Any) -> Matrix:
     return _matrix(differences.T, _numbered("pair", differences.shape[1]), genes)
 
 
-def _colon(stored: Any) -> Matrix:
-    return _plsgenomics(stored, stored["gene.names"], ["normal", "tumor"])
-
-
-def _golub(stored: Any) -> Matrix:
-    # An R matrix of three columns, which arrives flattened column by column.
-    return _plsgenomics(stored, np.reshape(stored["gene.names"], (3, -1))[2], ["ALL", "AML"])
-
-
-def _srbct(stored: Any) -> Matrix:
-    return _plsgenomics(stored, _numbered("g", stored["X"].shape[1]), ["EWS", "BL", "NB", "RMS"])
-
-
 def _vantveer(stored: Any) -> Matrix:
     values = stored.assayData.frame["exprs"].to_pandas().T
     outcomes = stored.phenoData.data["class"].loc[values.index]
@@ -76,8 +63,8 @@ def _neuroblastoma(stored: Any) -> Matrix:
     return _matrix(values, values.index, values.columns, classes)
 
 
-def _plsgenomics(stored: Any, genes: Iterable[str], class_names: list[str]) -> Matrix:
-    classes = [class_names[int(code) - 1] for code in stored["Y"]]
+def _plsgenomics(stored: Any, genes: Iterable[str], class_names: str) -> Matrix:
+    classes = [class_names.split()[int(code) - 1] for code in stored["Y"]]
     return _matrix(stored["X"], _numbered("s", len(classes)), genes, classes)
 
 
@@ -88,20 +75,17 @@ def _numbered(prefix: str, count: int) -> list[str]:
 def _matrix(
     values: Any, samples: Iterable[str], genes: Iterable[str], classes: list[str] | None = None
 ) -> Matrix:
-    return Matrix.of(
-        np.asarray(values, dtype=np.float64),
-        texts(samples),
-        texts(genes),
-        [("class", classes)] if classes else [],
-    )
+    about = [("class", classes)] if classes else []
+    return Matrix.of(np.asarray(values, dtype=np.float64), texts(samples), texts(genes), about)
 
 
 _RECIPES: dict[str, Callable[[Any], Matrix]] = {
     "yeast-self-self": _yeast,
     "kidney-duplicates": _kidney,
-    "colon": _colon,
-    "golub": _golub,
-    "srbct": _srbct,
+    "colon": lambda stored: _plsgenomics(stored, stored["gene.names"], "normal tumor"),
+    # The names are the third column of an R matrix, which arrives flattened column by column.
+    "golub": lambda stored: _plsgenomics(stored, stored["gene.names"][-3051:], "ALL AML"),
+    "srbct": lambda stored: _plsgenomics(stored, _numbered("g", 2308), "EWS BL NB RMS"),
     "vantveer": _vantveer,
     "breast-relapse": _breast,
     "neuroblastoma": _neuroblastoma,

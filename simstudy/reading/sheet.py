@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, compress, islice, repeat
 from types import SimpleNamespace
@@ -14,7 +14,7 @@ import pandas as pd
 from simstudy import limits
 from simstudy.arrays import Floats
 from simstudy.errors import InputError
-from simstudy.reading.matrix import Request, check_size
+from simstudy.reading.matrix import Matrix, Request, check_size
 from simstudy.reading.text import REFETCH, Origin, Row, extent, padded, peek
 from simstudy.reading.words import CLASSES, NUMBER, NUMERAL, clean, key, quoted
 
@@ -72,6 +72,24 @@ class Sheet:
             self._blame(self.lines[row], column, cells[row])
         self.numbers[:, column] = np.where(np.isinf(numbers), np.nan, numbers)
 
+    def matrix(self, genes_in_rows: bool, name_column: int | None) -> Matrix:
+        header, texts = self.header, self.texts
+        kept = [column for column in range(len(header)) if column not in texts]
+        in_a_run = kept and kept[-1] - kept[0] + 1 == len(kept)  # a view spares a copy
+        values = self.numbers[:, slice(kept[0], kept[-1] + 1) if in_a_run else kept]
+        down = None if name_column is None else texts[name_column]
+        across = [header[column] for column in kept] if any(header) else None
+        others = [c for c in texts if c != name_column and (header[c] or any(texts[c]))]
+        beside = [(header[column], texts[column]) for column in others]
+        above = [(row[name_column or 0], [row[c] for c in kept]) for row in self.word_rows]
+        if genes_in_rows:
+            found = replace(Matrix.of(values.T, across, down, above), about_genes=beside)
+        else:
+            found = replace(Matrix.of(values, down, across, beside), about_genes=above)
+        names = dict(zip(kept, found.values.axes[not genes_in_rows], strict=True))
+        faults = {names[column]: fault for column, fault in self.faults.items() if column in names}
+        return replace(found, genes_in_rows=genes_in_rows, faults=faults)
+
     def _decimal_mark(self, rows: list[Row]) -> str:
         """The mark that these rows show. In doubt the point, so that "1,234" is refused."""
         cells = (cell for row in rows for cell in enumerate(self.origin.cells(row)))
@@ -125,17 +143,16 @@ class Sheet:
         for line, text in block:
             if '"' not in text and text.count(origin.separator) == width - 1:
                 yield line, text
-            elif len(cells := origin.cells((line, text))) == width or not re.match(
-                "#|```", cells[0]
-            ):
-                if len(cells) < needed:
-                    raise InputError(
-                        f"{origin.at(line, len(cells), self.header[len(cells)])}: the row ends "
-                        f"after {len(cells)} of {needed} cells. {REFETCH}, or mend the row."
-                    )
-                if extent(cells) > width:
-                    raise origin.too_long(line, extent(cells), needed)
-                yield line, origin.joined(padded(cells, width))
+                continue
+            if len(cells := origin.cells((line, text))) != width and re.match("#|```", cells[0]):
+                continue
+            if len(cells) < needed:
+                where = origin.at(line, len(cells), self.header[len(cells)])
+                ends = f"the row ends after {len(cells)} of {needed} cells"
+                raise InputError(f"{where}: {ends}. {REFETCH}, or mend the row.")
+            if extent(cells) > width:
+                raise origin.too_long(line, extent(cells), needed)
+            yield line, origin.joined(padded(cells, width))
 
     def _filed(self, block: list[Row], frame: pd.DataFrame) -> Floats:
         """The block's numbers, once its text, its rows of words and its faults are filed."""
@@ -170,18 +187,8 @@ class Sheet:
         return np.array([float(c) if c == "nan" or NUMBER.fullmatch(c) else np.inf for c in plain])
 
     def _blame(self, line: int, column: int, cell: str) -> None:
-        if column in self.faults:
-            return
-        problem = (
-            'is not a number. If it means "not measured", list it in `missing`. If the column '
-            "holds no measurements, name it in `ignore`, or name those that do in `columns`"
-        )
-        if re.fullmatch(r"[+-]?(inf(inity)?|[\d.]+e\+?\d+)", cell, re.IGNORECASE):
-            problem = "is infinite. Write a finite number there, or list it in `missing`"
-        elif NUMERAL.fullmatch(cell):
-            problem = (
-                f"is not a plain number. Write the numbers like 1234{self.decimal}5, with one "
-                "kind of decimal mark and nothing between the thousands"
-            )
+        problem = "is not a number. List it in `missing`, or set `ignore` or `columns`"
+        if NUMERAL.fullmatch(cell):
+            problem = f"is not a plain number like 1234{self.decimal}5. Mend it, or set `missing`"
         where = self.origin.at(line, column, self.header[column])
-        self.faults[column] = f"{where}: {quoted(cell)} {problem}."
+        self.faults.setdefault(column, f"{where}: {quoted(cell)} {problem}.")

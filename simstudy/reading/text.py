@@ -103,7 +103,7 @@ def delimited(lines: Iterator[Row], name: str) -> tuple[Origin, Iterator[Row]]:
         cells = [c for line in last for c in map(str.strip, line.split(sign)) if c not in MISSING]
         numbers = sum(" " not in cell and bool(NUMERAL.fullmatch(cell)) for cell in cells)
         widths = Counter(line.count(sign) for line in sample if sign in line)
-        return sign == "\t", max(2 * numbers - len(cells), 0), max(widths.values())
+        return sign == "\t", max(2 * numbers - len(cells), 0), max(widths.values()) * (sign != " ")
 
     common = [sign for sign in "\t;,| " if 2 * sum(sign in line for line in last) > len(last)]
     origin = Origin(name, separator=max(common, key=merit, default="\t"))

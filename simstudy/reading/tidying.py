@@ -49,10 +49,8 @@ def tidy(matrix: Matrix, request: Request) -> Bools:
         raise InputError(f"{name} has no expression values. Give a table of genes and samples.")
     if not finite.all() and (infinite := np.isinf(values.to_numpy())).any():
         row, column = np.argwhere(infinite)[0]
-        raise InputError(
-            f"{name}: the value of gene {quoted(values.columns[column])} in sample "
-            f"{quoted(values.index[row])} is infinite. Make it finite, or NaN if it is missing."
-        )
+        where = f"gene {quoted(values.columns[column])} in sample {quoted(values.index[row])}"
+        raise InputError(f"{name}: {where} is infinite. Make it finite, or list it in `missing`.")
     samples = values.index.map(key)
     empty = ~finite.any(axis=1) & ~values.index.isin(matrix.faults)
     if (dropped := (empty | samples.isin(words.TOTALS)) & ~samples.isin(request.ignored)).any():
@@ -102,10 +100,8 @@ def _annotation(matrix: Matrix, keys: list[str], request: Request) -> Bools:
     values, facts = matrix.values, words.SAMPLE_FACTS | request.wanted
     telling = facts | words.TOTALS | request.ignored
     found = np.fromiter(map(telling.__contains__, keys), bool, len(keys))
-    if "y" in keys:  # which is also a gene of the fruit fly
-        found[keys.index("y")] |= values.iloc[:, keys.index("y")].nunique() <= min(
-            10, len(values) / 2
-        )
+    for n in [keys.index("y")] if "y" in keys else []:  # which is also a gene of the fruit fly
+        found[n] |= values.iloc[:, n].nunique() <= min(10, len(values) / 2)
     # In a spreadsheet, a footnote is a row with a sentence for its name, and no values.
     for n in np.flatnonzero(np.isnan(values.to_numpy()[:1]).all(axis=0)).tolist():
         if " " in values.columns[n] and values.columns[n] not in matrix.faults:
@@ -122,10 +118,8 @@ def _annotation(matrix: Matrix, keys: list[str], request: Request) -> Bools:
 def _chosen(headings: pd.Index, request: Request) -> Bools:
     for pattern in request.columns:
         if not replace(request, columns=[pattern]).chosen(headings):
-            raise InputError(
-                f"{request.name} has no column of numbers like {quoted(pattern)}. They are "
-                f"{a_few(headings, 8)}. Correct `columns`."
-            )
+            problem = f"{request.name} has no column of numbers like {quoted(pattern)}"
+            raise InputError(f"{problem}. Choose `columns` among {a_few(headings, 8)}.")
     return headings.isin(request.chosen(headings))
 
 

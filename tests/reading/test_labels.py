@@ -51,6 +51,7 @@ SHEETS = {
     "names mangled by R": "s,c\n" + "".join(f"X{x.replace('-', '.')}\n" for x in LINES.split()),
     "samples across": f"sample,{','.join(CLASSES)}\nclass,{','.join(CLASSES.values())}\n",
     "case and spaces": "sample,class\n" + LINES.replace("tumor", " Tumor ", 1),
+    "a total below": "file,tissue\n" + LINES + "Total,6\n",
     "a full stop": "sample,class\n" + LINES.replace("tumor", "tumor.", 1),
     "a bare list": "\n".join(CLASSES.values()),
     "a list with a heading": "\n".join(["tissue", *CLASSES.values()]),
@@ -154,6 +155,10 @@ def test_several_candidates_matter_only_where_labels_are_needed(read):
 
 REFUSED = {
     "no match": ({"labels": "s,c\n" + LINES.replace("-", "x")}, "no sample.*'1-a'.*'6xf'"),
+    "a name lacking across": (
+        {"labels": SHEETS["samples across"].replace("2-b,", "")},
+        "no sample",
+    ),
     "no labels": ({}, "no class labels"),
     "no such column": ({"labels": SHEETS["plain"], "label_column": "x"}, "(?s)'x'.*'class'"),
     "two labels": ({"labels": SHEETS["plain"] + "1-a,normal\n"}, "line 8, column 1.*second time"),

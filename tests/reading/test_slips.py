@@ -64,7 +64,7 @@ def test_a_column_that_counts_rows_loses_to_any_other(form, read, caplog):
 
 def test_two_columns_that_disagree_are_refused_until_one_is_chosen(read):
     sheet = PATIENTS.assign(sample=range(1, 25)).to_csv(index=False)
-    with pytest.raises(InputError, match=r"'sample' and 'patient'.*`sample_column`"):
+    with pytest.raises(InputError, match=r"'patient', 'sample'.*disagree.*`sample_column`"):
         read(NUMBERED, sheet)
     assert_right(read(NUMBERED, sheet, sample_column="Patient"))
     assert list(read(NUMBERED, sheet, sample_column="sample").labels) == list(PATIENTS["state"])

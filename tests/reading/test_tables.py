@@ -189,7 +189,7 @@ REFUSED = {
     "thousands and no header": ("359,8;2.534,6;1.279,5\n" * 9, "line 1, column 2: '2.534,6'"),
     "thousands by spaces": ("359,8;2 534,6;1 279,5\n" * 9, "line 1, column 2.*plain number"),
     "two decimal marks": (text(sep=";").replace(".", ",", 31), "line 9, column 5"),
-    "header last": ("a,gene,1\n2,a,id,gene\ngene,2", "line 3.*no row of numbers"),
+    "header last": ("a,gene,1\n2,a,id,gene\ngene,2", "line 3.*no column of numbers"),
     "cut gzip": (gzip.compress(text().encode())[:-12], r"line \d.*truncated"),
     "cut workbook": (b"PK\x03\x04" + bytes(50), "Excel workbook"),
     "binary": (bytes(range(256)) * 4, "not in a format"),
