@@ -20,7 +20,6 @@ import simstudy
 from benchmarks import cohorts, glmnet
 from benchmarks.timing import print_table
 from simstudy.generators.source import load_source
-from simstudy.generators.study import draw_study
 from simstudy.scenario.loading import load_scenario
 from simstudy.signature.defaults import DEFAULTS
 
@@ -43,7 +42,7 @@ def training_sets(document, samples):
     scenario = load_scenario(document)
     data = scenario.cells[0].data
     source = load_source(data)
-    studies = (draw_study(data, source, scenario.seed, n) for n in range(scenario.replicates))
+    studies = (source.draw(data, scenario.seed, n) for n in range(scenario.replicates))
     return [np.delete(np.arange(samples), study.fresh.columns) for study in studies]
 
 

@@ -9,7 +9,6 @@ from threadpoolctl import threadpool_limits
 from benchmarks.timing import print_table, seconds
 from simstudy.generators.source import load_source
 from simstudy.generators.steps import Samples
-from simstudy.generators.study import draw_study
 from simstudy.protocols.protocols import evaluate
 from simstudy.scenario.loading import load_scenario
 
@@ -56,7 +55,7 @@ def rows():
             (cell,) = load_scenario({"data": data | sizes, "selection": selection}).cells
             source = load_source(cell.data)
             fresh, whole = fresh_and_whole(cell, source)
-            study = seconds(draw_study, cell.data, source, 0, 0)
+            study = seconds(source.draw, cell.data, 0, 0)
             shares = f"{study / whole:.1%}", f"{fresh / whole:.1%}"
             yield [name, f"{size} + {size}", f"{whole:.2f}", *shares]
 

@@ -22,7 +22,6 @@ from threadpoolctl import threadpool_limits
 from benchmarks.timing import print_table
 from simstudy.generators.settings import DataSettings
 from simstudy.generators.source import load_source
-from simstudy.generators.study import draw_study
 from simstudy.seeds import stream
 from simstudy.selection.settings import SelectionSettings
 from simstudy.selection.splits import Split
@@ -55,7 +54,7 @@ def bank(folder, cohort):
 def studies(folder, cohorts, replicates, **design):
     for (seed, cohort), replicate in product(enumerate(cohorts), range(replicates)):
         settings = settings_of(folder, cohort, **design)
-        yield draw_study(settings, bank(folder, cohort), seed, replicate)
+        yield bank(folder, cohort).draw(settings, seed, replicate)
 
 
 def ours(study, replicate, **settings):

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from simstudy.generators.study import draw_study
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.loading import load_scenario
 from simstudy.seeds import stream
@@ -11,7 +10,7 @@ from simstudy.selection.splits import Design
 
 def inputs_of(cell, source, seed, replicate):
     """Keywords for `plain_protocol.nested_cv`."""
-    study = draw_study(cell.data, source, seed, replicate)
+    study = source.draw(cell.data, seed, replicate)
     design, validation, folds = Design(study.y, study.groups), cell.protocol, []
     rng = stream(seed, replicate, "outer folds")
     for number, outer in enumerate(design.folds(np.arange(len(study.y)), validation.folds, rng)):

@@ -172,7 +172,11 @@ def by_traceback(failed: Iterable[Failure]) -> dict[str, list[dict[str, Label]]]
     return places
 
 
-def failures_attribute(failed: Iterable[Failure]) -> str:
-    """The text that `failures` reads."""
-    groups = by_traceback(failed).items()
-    return json.dumps([{"traceback": text, "results": where} for text, where in groups])
+def attributes(
+    title: str, record: Mapping[str, Any], failed: Iterable[Failure], warned: list[dict[str, Any]]
+) -> dict[str, Any]:
+    """A cube's own, from which `provenance`, `failures` and `warning_messages` read."""
+    groups = [{"traceback": text, "results": at} for text, at in by_traceback(failed).items()]
+    stored = {"provenance": record, "failures": groups, "warning_messages": warned}
+    texts = {name: json.dumps(value) for name, value in stored.items() if value}
+    return {"title": title, "format_version": FORMAT_VERSION, **texts}

@@ -42,6 +42,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise cannot_write(path, error.strerror or str(error)) from error
 
 
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
 def remove_partial(path: Path) -> None:
     """Remove what killed processes left while `replacing` this path. No other may be writing it."""
     target = Path(os.path.realpath(path))

@@ -59,15 +59,10 @@ def merge(given: Iterable[xr.Dataset | str | os.PathLike[str]]) -> xr.Dataset:
     # netCDF has no integers as wide as a seed may be.
     by_replicate = by_replicate if by_replicate.dtype.kind == "i" else by_replicate.astype(str)
     merged.coords["seed"] = ("replicate", by_replicate, {"long_name": "seed"})
-    merged.attrs = {
-        "title": first.cube.attrs["title"],
-        "format_version": cubes.FORMAT_VERSION,
-        "provenance": json.dumps(_provenance(parts, levels, seeds)),
-    }
-    if failed := _failures(parts, merged):
-        merged.attrs["failures"] = cubes.failures_attribute(failed)
-    if warned := _warning_messages(parts):
-        merged.attrs["warning_messages"] = json.dumps(warned)
+    title, record = first.cube.attrs["title"], _provenance(parts, levels, seeds)
+    merged.attrs = cubes.attributes(
+        title, record, _failures(parts, merged), _warning_messages(parts)
+    )
     return merged
 
 
@@ -93,7 +88,7 @@ def _levels(parts: list[_Part], dim: str) -> list[dict[str, Any]]:
         for label in design.labels(part.cube, dim):
             if label not in stored:
                 raise InputError(f"{part.name}: its {dim} has been edited. Merge the original.")
-            settings = stored[label].get("settings", {dim: stored[label]["value"]})
+            settings = stored[label]["settings"]
             keys.append(repr(sorted((n, meaning(part.record, n, v)) for n, v in settings.items())))
             levels.setdefault(keys[-1], dict(stored[label]))
         order = {key: place for place, key in enumerate(levels)}

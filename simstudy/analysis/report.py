@@ -24,7 +24,7 @@ from simstudy.analysis.tables import build_table
 from simstudy.analysis.verdict import verdict_of
 from simstudy.cube import by_traceback, failures, warning_messages
 from simstudy.errors import InputError
-from simstudy.files import check_writable, replacing
+from simstudy.files import check_writable, write_text
 from simstudy.wording import replay_command
 
 MOST_LISTED, MOST_GENES = 20, 50
@@ -96,8 +96,7 @@ def write_report(
         most=MOST_LISTED,
         most_rows=MOST_ROWS_OPEN,
     )
-    with replacing(path) as temporary:
-        temporary.write_text(page, encoding="utf-8")
+    write_text(path, page)
 
 
 def _exhibits(
@@ -114,9 +113,8 @@ def _exhibits(
         exhibits.append(Exhibit("Contrasts", image(versus=versus), table))
     if all(name in cube for name in error_pair(cube)):
         exhibits.append(Exhibit("Estimated against true error", _image(cube, kind="calibration")))
-    if {"rank", "is_true", "average_precision"} <= {*cube} and cube[
-        "average_precision"
-    ].notnull().any():
+    has_ranks = {"rank", "is_true", "average_precision"} <= {*cube}
+    if has_ranks and cube["average_precision"].notnull().any():
         exhibits.append(Exhibit("Precision against recall", _image(cube, kind="precision")))
     if has_frequencies(cube):
         exhibits.append(Exhibit("How often genes were selected", _image(cube, kind="frequency")))

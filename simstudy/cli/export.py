@@ -3,7 +3,7 @@
 import argparse
 
 from simstudy.cli import views
-from simstudy.files import replacing
+from simstudy.files import write_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +20,6 @@ def run(args: argparse.Namespace) -> int:
         if args.out is None:
             print(text, end="")
         else:
-            with replacing(path := views.output_path(args, ".csv")) as temporary:
-                temporary.write_text(text, encoding="utf-8")
+            write_text(path := views.output_path(args, ".csv"), text)
             print(path)
     return 0

@@ -7,7 +7,7 @@ import shlex
 from pathlib import Path
 
 from simstudy.errors import InputError
-from simstudy.files import replacing
+from simstudy.files import write_text
 from simstudy.scenario.shipped import shipped_scenarios
 
 
@@ -38,8 +38,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         files = _copies(args.shipped, target)
     for path, text in files.items():
-        with replacing(path) as temporary:
-            temporary.write_text(text, encoding="utf-8")
+        write_text(path, text)
     print(f"Wrote {' and '.join(map(str, files))}. Edit the settings, then run:")
     print(f"  simstudy sweep {shlex.quote(str(target))}")
     return 0

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from simstudy.analysis.gene_list import csv_text
-    from simstudy.files import replacing
+    from simstudy.files import write_text
     from simstudy.signature.storing import load_model
 
     out = Path(args.out).expanduser() if args.out else None
@@ -36,7 +36,6 @@ def run(args: argparse.Namespace) -> int:
     if out is None:
         sys.stdout.write(text)
         return 0
-    with replacing(out) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+    write_text(out, text)
     log.info("Wrote %s.", out)
     return 0

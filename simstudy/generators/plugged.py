@@ -10,7 +10,7 @@ from simstudy.arrays import Bools, Floats, Ints
 from simstudy.errors import InputError
 from simstudy.generators.settings import DataSettings
 from simstudy.generators.study import Outline, Source, Stored, Study
-from simstudy.plugins import Plugin
+from simstudy.plugins import Plugin, explained
 from simstudy.plugins.isolation import seeded_globals
 from simstudy.seeds import stream
 
@@ -36,7 +36,7 @@ class Generated(Source):
     def draw(self, settings: DataSettings, seed: int, replicate: int) -> Study:
         assert settings.generator is not None
         study, classes = _call(settings.generator, seed, replicate)
-        found, expected = _shape(_outline(study), classes), _shape(self.trial, self.class_names)
+        found, expected = _shape(study.outline, classes), _shape(self.trial, self.class_names)
         if found != expected:
             raise ValueError(
                 f"the generator returned {found}, but in its trial draw {expected}. These must be "
@@ -63,9 +63,9 @@ def try_generator(generator: Plugin) -> Generated:
             synthetic=False,
             gene_names=(),
             class_names=classes,
-            trial=_outline(study),
+            trial=study.outline,
         )
-    reason = f"{type(failures[0]).__name__}: {' '.join(str(failures[0]).split())}".rstrip(".: ")
+    reason = explained(failures[0])
     raise InputError(
         f"generator {generator} failed in each of {_TRIALS} trial draws ({reason}). Correct that."
     ) from failures[0]
@@ -114,10 +114,6 @@ def _truth(given: Any, genes: int) -> Bools:
     if mask.shape != (genes,) or not np.isin(mask, (0, 1)).all():
         raise ValueError(f"is_true must hold True or False for each of X's {genes:,} columns")
     return mask.astype(bool)
-
-
-def _outline(study: Study) -> Outline:
-    return Outline(study.y, None, len(study.values), True, study.fresh is not None)
 
 
 def _shape(outline: Outline, classes: tuple[str, ...]) -> str:

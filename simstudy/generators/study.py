@@ -52,6 +52,11 @@ class Study:
     is_true: Bools | None = None  # which genes have an effect; unknown for real data
     fresh: Fresh | None = None
 
+    @property
+    def outline(self) -> Outline:
+        has_truth, has_fresh = self.is_true is not None, self.fresh is not None
+        return Outline(self.y, self.groups, len(self.values), has_truth, has_fresh)
+
 
 @dataclass(frozen=True, eq=False)
 class Source(ABC):
@@ -75,23 +80,11 @@ class Source(ABC):
         """One line for the user: what was read."""
 
     @abstractmethod
-    def check(self, settings: DataSettings) -> None: ...
+    def check(self, settings: DataSettings) -> None:
+        """Refuse a design that this source cannot give."""
 
     @abstractmethod
     def outline(self, settings: DataSettings) -> Outline: ...
 
     @abstractmethod
     def draw(self, settings: DataSettings, seed: int, replicate: int) -> Study: ...
-
-
-def check_data(settings: DataSettings, source: Source) -> None:
-    """Refuse a design that this source cannot give."""
-    source.check(settings)
-
-
-def outline(settings: DataSettings, source: Source) -> Outline:
-    return source.outline(settings)
-
-
-def draw_study(settings: DataSettings, source: Source, seed: int, replicate: int) -> Study:
-    return source.draw(settings, seed, replicate)

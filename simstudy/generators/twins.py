@@ -55,9 +55,8 @@ def _near_pairs(values: Floats) -> list[list[int]]:
         return []
     blocks = (_centred(values[start : start + 256]) for start in range(0, genes, 256))
     lengths = np.concatenate([np.linalg.norm(block, axis=1) for block in blocks])
-    chosen = np.argsort(-lengths, kind="stable")[
-        : min(_MOST_GENES, np.count_nonzero(lengths > 1e-9))
-    ]
+    count = min(_MOST_GENES, np.count_nonzero(lengths > 1e-9))
+    chosen = np.argsort(-lengths, kind="stable")[:count]
     if len(chosen) < _FEWEST_GENES:
         return []
     scaled = _centred(values[chosen]) / lengths[chosen, None]

@@ -211,7 +211,7 @@ def load_plugin(role: str, value: Any, folder: Path = Path()) -> Plugin:
     except Unusable:
         raise
     except (Exception, SystemExit) as error:  # a user's module may raise anything
-        raise Unusable(f"it cannot be loaded: {_explained(error)}. Correct that.") from error
+        raise Unusable(f"it cannot be loaded: {explained(error)}. Correct that.") from error
     return plugin
 
 
@@ -233,7 +233,7 @@ def _hint(use: Any) -> str:
     return ""
 
 
-def _explained(error: BaseException) -> str:
+def explained(error: BaseException) -> str:
     """An exception on one line, with the place in the user's code that raised it."""
     if isinstance(error, SyntaxError):
         return f"{error.filename}, line {error.lineno}: {error.msg}"

@@ -96,8 +96,7 @@ class ListProtocol(Protocol):
         from simstudy.protocols.scoring import outcome_of
 
         outcome = outcome_of(study, fits)
-        data = Outline(study.y, None, 0, study.is_true is not None, study.fresh is not None)
-        names = filter(MEASURES.__contains__, self.variables(offered(data)))
+        names = filter(MEASURES.__contains__, self.variables(offered(study.outline)))
         return Result({name: MEASURES[name].compute(outcome) for name in names}, outcome)
 
     @classmethod

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
 
-from simstudy.generators.study import Source, Study, draw_study
+from simstudy.generators.study import Source, Study
 from simstudy.plugins import Plugin
 from simstudy.plugins.isolation import seeded_globals
 from simstudy.protocols.cell import Cell
@@ -39,7 +39,7 @@ def evaluate(
     cell: Cell, source: Source, seed: int, replicate: int, study: Study | None = None
 ) -> Result:
     """`study` is the replicate's, if it has been drawn already."""
-    study = study or draw_study(cell.data, source, seed, replicate)
+    study = study or source.draw(cell.data, seed, replicate)
     streams = partial(stream, seed, replicate)
     with seeded_for(cell, streams):
         return _with_own_measures(cell, cell.protocol.run(study, cell.selection, streams))

@@ -1,6 +1,5 @@
 """From the filled arrays to the labelled cube, with the record of how it was made."""
 
-import json
 import platform
 from collections import Counter
 from dataclasses import asdict
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from simstudy.cube import DONE, FAILED, FORMAT_VERSION, NOT_RUN, Failure, failures_attribute
+from simstudy.cube import DONE, FAILED, NOT_RUN, Failure, attributes
 from simstudy.generators.study import Source
 from simstudy.protocols import protocols
 from simstudy.protocols.variables import Variable
@@ -51,15 +50,7 @@ def assemble(results: Results, provenance: dict[str, Any]) -> xr.Dataset:
             about | ({"own": 1} if variable.own else {}),
         )
         coords |= {dim: _inner_axis(work, dim) for dim in variable.dims if dim not in coords}
-    attrs = {
-        "title": scenario.title,
-        "format_version": FORMAT_VERSION,
-        "provenance": json.dumps(provenance),
-    }
-    if failed := failures(results):
-        attrs["failures"] = failures_attribute(failed)
-    if warned := _warning_messages(results):
-        attrs["warning_messages"] = json.dumps(warned)
+    attrs = attributes(scenario.title, provenance, failures(results), _warning_messages(results))
     return xr.Dataset(variables, coords, attrs)
 
 

@@ -51,14 +51,13 @@ def forecast(work: Work, output: Output, fresh: bool) -> Forecast:
         return [index for index in np.flatnonzero(left).tolist() if costs.of(index) is None]
 
     failed = _time_trials(work, untimed(), costs) if untimed() else 0
-    arrays = [results.status, *results.values.values()]
     return Forecast(
         compute=int(left.sum()),
         reuse=len(left) * replicates - int(left.sum()),
         seconds=costs.total(left),
         untimed_cells=len(untimed()),
         failed_trials=failed,
-        cube_bytes=sum(array[:, :replicates].nbytes for array in arrays) + _FILE_OVERHEAD,
+        cube_bytes=results.nbytes(replicates) + _FILE_OVERHEAD,
     )
 
 

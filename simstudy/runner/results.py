@@ -99,6 +99,9 @@ class Results:
             self.values[name] = array[:, :replicates]
             self.values[name][blank] = _blank(array)
 
+    def nbytes(self, replicates: int) -> int:
+        return sum(array[:, :replicates].nbytes for array in (self.status, *self.values.values()))
+
     def tally(self, replicates: int) -> Tally:
         status, reused = self.status[:, :replicates], self.reused[:, :replicates]
         return Tally(

@@ -72,9 +72,8 @@ class Schedule:
         cost, fair = self._cost(cells), self._count // (2 * slots * len(cells))
         size = max(1, min(int(seconds / cost), fair)) if cost else 1
         # The lowest replicates that any of them lacks, so that they fall into step.
-        last = sorted({n for index in cells for n in self._waiting[index][:size].tolist()})[:size][
-            -1
-        ]
+        lowest = {n for index in cells for n in self._waiting[index][:size].tolist()}
+        last = sorted(lowest)[:size][-1]
         parts = []
         for index in cells:
             replicates = self._waiting.pop(index)

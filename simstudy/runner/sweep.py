@@ -151,8 +151,8 @@ def run_work(
 
 
 def _is_small(results: Results, replicates: int) -> bool:
-    size = sum(array[:, :replicates].nbytes for array in results.values.values())
-    return size <= _MOST_BYTES_AT_ONCE and len(results.status) <= _MOST_CELLS_AT_ONCE
+    size, cells = results.nbytes(replicates), len(results.status)
+    return size <= _MOST_BYTES_AT_ONCE and cells <= _MOST_CELLS_AT_ONCE
 
 
 def _remark(results: Results, cube: xr.Dataset) -> None:

@@ -9,7 +9,7 @@ from itertools import groupby
 
 from simstudy import interrupts
 from simstudy.engine import clock
-from simstudy.generators.study import Source, Study, draw_study
+from simstudy.generators.study import Source, Study
 from simstudy.protocols import protocols
 from simstudy.runner import doing
 from simstudy.runner.counting import counted_warnings
@@ -92,7 +92,7 @@ class _Replicate:
     def _draw(self, parts: list[Part]) -> None:
         recipe, start = parts[0].recipe, self._begin(parts[0])
         with counted_warnings() as warned, suppress(Exception, SystemExit):
-            study = draw_study(recipe.cell.data, self.source, recipe.seed, self.number)
+            study = self.source.draw(recipe.cell.data, recipe.seed, self.number)
             self.study = None if warned else study
         self.drawing = (clock.now() - start) / len(parts)
 

@@ -12,7 +12,7 @@ import numpy as np
 from simstudy.arrays import Ints
 from simstudy.cube import Label
 from simstudy.generators.source import source_key
-from simstudy.generators.study import Outline, Source, outline
+from simstudy.generators.study import Outline, Source
 from simstudy.protocols import protocols
 from simstudy.protocols.cell import Cell, shared_layout
 from simstudy.protocols.variables import Axes, Variable
@@ -62,7 +62,7 @@ def make_work(
     for cell in cells or scenario.cells:
         if cell.data not in known:
             name = source_key(cell.data)
-            known[cell.data] = name, outline(cell.data, sources[name])
+            known[cell.data] = name, sources[name].outline(cell.data)
         name, data = known[cell.data]
         own, axes = cell.variables(data), cell.protocol.axes(data, cell.selection)
         lengths = tuple((dim, len(along)) for dim, along in axes.items())

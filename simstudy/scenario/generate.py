@@ -9,7 +9,6 @@ from simstudy.arrays import Bools, Floats, Ints
 from simstudy.errors import InputError
 from simstudy.generators.settings import READING, SIMULATION, DataSettings
 from simstudy.generators.source import load_source
-from simstudy.generators.study import check_data, draw_study
 from simstudy.scenario.checks import warn_of_repeats
 from simstudy.scenario.draft import Given
 from simstudy.wording import listed, nearest
@@ -37,9 +36,9 @@ def generate(seed: int = 0, **settings: Any) -> tuple[Floats, Ints, Bools]:
     seed = read("seed", seed)
     data = DataSettings.checked({name: read(name, value) for name, value in settings.items()})
     source = load_source(data)
-    check_data(data, source)
+    source.check(data)
     if data.generator is None:
         warn_of_repeats(source, data.total_genes)
-    study = draw_study(data, source, seed, replicate=0)
+    study = source.draw(data, seed, replicate=0)
     assert study.is_true is not None
     return np.ascontiguousarray(study.values.T), study.y, study.is_true

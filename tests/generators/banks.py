@@ -4,7 +4,6 @@ import numpy as np
 
 from simstudy.generators.settings import DataSettings
 from simstudy.generators.source import load_source
-from simstudy.generators.study import check_data, draw_study
 
 
 def drawer(values, **fixed):
@@ -15,8 +14,8 @@ def drawer(values, **fixed):
 
     def draw(replicate=0, **settings):
         data = DataSettings.checked(fixed | settings)
-        check_data(data, source)
-        return draw_study(data, source, 0, replicate)
+        source.check(data)
+        return source.draw(data, 0, replicate)
 
     return draw
 

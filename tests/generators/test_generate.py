@@ -8,7 +8,6 @@ import pytest
 
 import simstudy
 from simstudy.generators.source import load_source
-from simstudy.generators.study import draw_study
 from simstudy.scenario.loading import load_scenario
 
 
@@ -16,7 +15,7 @@ def test_it_gives_replicate_0_of_the_same_scenario():
     data = {"samples_per_class": [4, 7], "resample": "correlated", "snr": (2, 4), "outliers": 0.1}
     X, y, is_true = simstudy.generate(seed=5, **data)
     settings = load_scenario({"data": data}).cells[0].data
-    study = draw_study(settings, load_source(settings), seed=5, replicate=0)
+    study = load_source(settings).draw(settings, seed=5, replicate=0)
     np.testing.assert_array_equal(X, study.values.T)
     np.testing.assert_array_equal(is_true, study.is_true)
     assert y.tolist() == [0] * 4 + [1] * 7

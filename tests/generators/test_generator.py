@@ -10,7 +10,6 @@ from simstudy.generators.noise.model import Bank
 from simstudy.generators.settings import DataSettings
 from simstudy.generators.simulated import NoiseBank
 from simstudy.generators.source import load_source
-from simstudy.generators.study import draw_study, outline
 
 MODES = ["factor", "genes", "arrays", "correlated"]
 GENES, ARRAYS = 30, 6
@@ -33,7 +32,7 @@ BANK = make_bank()
 
 def draw(seed=0, replicate=0, **settings):
     settings = {"total_genes": GENES, "true_genes": 0} | settings
-    return draw_study(DataSettings(**settings), BANK, seed, replicate)
+    return BANK.draw(DataSettings(**settings), seed, replicate)
 
 
 def bank_rows(values):
@@ -161,7 +160,7 @@ def test_mislabelling_changes_that_share_of_labels_and_nothing_else(sizes, share
     np.testing.assert_array_equal(study.values, right.values)
     for got, expected in zip(all_fresh(study), all_fresh(right), strict=True):
         np.testing.assert_array_equal(got, expected)
-    labels, groups, genes, *_ = outline(DataSettings(**design, mislabelled=share), BANK)
+    labels, groups, genes, *_ = BANK.outline(DataSettings(**design, mislabelled=share))
     assert (labels.tolist(), groups, genes) == (study.y.tolist(), None, 200)
 
 
@@ -211,7 +210,7 @@ def test_modes_and_sample_sizes_share_their_genes_and_truth():
 def test_seed_and_replicate_alone_decide_the_draw():
     source = load_source(DataSettings())
     places = [(0, 0), (0, 1), (1, 0), (0, 0)]
-    studies = [draw_study(DataSettings(), source, *place).values for place in places]
+    studies = [source.draw(DataSettings(), *place).values for place in places]
     assert len({values.tobytes() for values in studies}) == 3
     np.testing.assert_array_equal(studies[0], studies[3])
     assert studies[0].flags.c_contiguous

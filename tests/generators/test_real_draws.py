@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 import simstudy
 from simstudy.generators.settings import DataSettings
 from simstudy.generators.source import load_source
-from simstudy.generators.study import check_data, draw_study
 from tests.generators.banks import all_fresh
 
 LABELS = np.array(list("ccbbaa" * 6))
@@ -19,8 +18,8 @@ VALUES = np.column_stack([np.arange(36) / 10, np.random.default_rng(0).normal(si
 def drawn(sizes, groups=None, replicate=0):
     data = DataSettings(dataset=VALUES, labels=LABELS, groups=groups, samples_per_class=sizes)
     source = load_source(data)
-    check_data(data, source)
-    study = draw_study(data, source, 0, replicate)
+    source.check(data)
+    study = source.draw(data, 0, replicate)
     inside, outside = (np.rint(10 * v[0]).astype(int) for v in (study.values, all_fresh(study)))
     assert sorted([*inside, *outside]) == list(range(36))
     for samples, y in ((inside, study.y), (outside, study.fresh.y)):
@@ -50,7 +49,7 @@ def test_groups_are_drawn_whole_until_no_more_fit(width, size, replicate):
 
 def test_unless_told_a_study_is_all_the_samples():
     data = DataSettings(dataset=VALUES, labels=LABELS)
-    study = draw_study(data, load_source(data), 0, 0)
+    study = load_source(data).draw(data, 0, 0)
     assert (len(study.y), study.fresh, data.identity()) == (36, None, {})
 
 

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from simstudy import InputError
 from simstudy.generators.settings import DataSettings
 from simstudy.generators.source import load_source, source_key
-from simstudy.generators.study import draw_study, outline
 from simstudy.reading.loaded import unique_names
 from simstudy.reading.transforms import apply_transform
 
@@ -84,13 +83,13 @@ def test_real_data_are_the_same_in_every_replicate(save, sheet):
     values[1, 1] = np.nan
     settings = DataSettings(dataset=save(values), groups="patient", **sheet)
     source = pickle.loads(pickle.dumps(load_source(settings)))
-    study = draw_study(settings, source, seed=3, replicate=9)
+    study = source.draw(settings, seed=3, replicate=9)
     np.testing.assert_array_equal(study.values, values)
     assert study.values.flags.c_contiguous
     assert (source.class_names, study.y.tolist()) == (("a", "b"), [1, 1, 1, 0, 0, 0])
     assert study.groups.tolist() == [0, 0, 1, 1, 2, 2]
     assert (study.is_true, study.fresh) == (None, None)
-    assert outline(settings, source)[2] == 12
+    assert source.outline(settings)[2] == 12
     assert "12 genes × 6 samples (3 a, 3 b) in 3 groups" in source.describe()
 
 

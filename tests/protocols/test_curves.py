@@ -6,7 +6,6 @@ import pytest
 from sklearn.feature_selection import f_classif
 
 from benchmarks import plain_protocol
-from simstudy.generators.study import draw_study
 from simstudy.protocols import scoring
 from simstudy.protocols.estimates import ESTIMATES, weigh_632_plus
 from simstudy.protocols.protocols import evaluate
@@ -105,7 +104,7 @@ def test_simulated_data_are_tested_on_fresh_samples_in_any_blocks(monkeypatch, b
         selection={"f": 0, "prefilter": 12},
         validation={"protocol": "error-curves", "estimators": ["test"]},
     )
-    study, train = draw_study(cell.data, source, 0, 0), np.arange(20)
+    study, train = source.draw(cell.data, 0, 0), np.arange(20)
     X, values, labels = study.values.T, study.fresh.draw(np.arange(200)), study.fresh.y
     predictions = predicted(X, study.y, train, ranked(X, study.y, train), values.T)
     expected = (predictions != labels).mean(axis=1)

@@ -13,7 +13,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import simstudy
-from simstudy.generators.study import draw_study
 from simstudy.protocols.outcome import Scored, area_under_curve
 from simstudy.protocols.protocols import evaluate
 from tests.protocols.cells import cell_and_source
@@ -41,7 +40,7 @@ def test_a_result_is_that_of_plain_scikit_learn(prefilter):
         selection=TOP_TEN | {"prefilter": prefilter},
         validation=HOLDOUT,
     )
-    study, found = draw_study(cell.data, source, 0, 0), evaluate(cell, source, 0, 0).values
+    study, found = source.draw(cell.data, 0, 0), evaluate(cell, source, 0, 0).values
     X, fresh, y = study.values.T, study.fresh.draw(np.arange(200)).T, study.fresh.y
     scores = f_classif(X, study.y)[0]
     top = np.argsort(-scores)[:10]

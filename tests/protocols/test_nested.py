@@ -8,7 +8,6 @@ import pytest
 import simstudy
 from benchmarks import plain_protocol
 from benchmarks.same_work import inputs_of
-from simstudy.generators.study import draw_study
 from simstudy.protocols.measures import MEASURES
 from simstudy.protocols.outcome import Outcome, Scored, ScoredFit
 from simstudy.protocols.protocols import evaluate
@@ -74,7 +73,7 @@ def test_without_true_genes_the_error_is_at_chance():
 )
 def test_a_held_out_fold_cannot_sway_its_own_selection(selection):
     cell, source = cell_and_source(selection=selection, validation={"folds": 4})
-    study, streams = draw_study(cell.data, source, 0, 0), partial(stream, 0, 0)
+    study, streams = source.draw(cell.data, 0, 0), partial(stream, 0, 0)
     study.values[::7, ::3] = np.nan
     for split, _ in cell.protocol.fits(study, cell.selection, streams):
 
@@ -101,7 +100,7 @@ def test_auto_follows_the_policy_whose_ladder_reaches_the_least_inner_error(monk
 
     def selections(f):
         cell, source = cell_and_source(selection={"f": f})
-        study = draw_study(cell.data, source, 0, 0)
+        study = source.draw(cell.data, 0, 0)
         return [
             found for _, found in cell.protocol.fits(study, cell.selection, partial(stream, 0, 0))
         ]
@@ -192,7 +191,7 @@ def test_decisions_summed_by_blocks_of_genes_are_those_of_each_classifier(classi
         data={"total_genes": 900, "samples_per_class": sizes},
         selection={"size_rule": 300, "classifier": classifier, "c_grid": []},
     )
-    study = draw_study(cell.data, source, 0, 0)
+    study = source.draw(cell.data, 0, 0)
     fits = cell.protocol.fits(study, cell.selection, partial(stream, 0, 0))
     selections, values = [found for _, found in fits], study.fresh.draw(np.arange(900))
     for scored, found in zip(score_fresh(study.fresh, selections), selections, strict=True):

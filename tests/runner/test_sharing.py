@@ -9,7 +9,7 @@ import xarray as xr
 
 import simstudy
 from simstudy.cube import failures, warning_messages
-from simstudy.runner import tasks
+from simstudy.generators.simulated import NoiseBank
 from simstudy.selection import tuning
 from tests.runner.helpers import assert_same, tiny
 
@@ -38,14 +38,15 @@ def test_shared_work_gives_the_same_cube_from_fewer_fits(monkeypatch):
 
 
 def test_quick_cells_share_their_studies_and_fall_into_step(sweep, monkeypatch):
-    drawn, draw = [], tasks.draw_study
-    monkeypatch.setattr(tasks, "draw_study", lambda *given: drawn.append(given[3]) or draw(*given))
+    drawn, draw = [], NoiseBank.draw
+    monkeypatch.setattr(NoiseBank, "draw", lambda *given: drawn.append(given[3]) or draw(*given))
     monkeypatch.setattr("simstudy.runner.workers.LocalWorkers.task_seconds", 100)
     sweep(scenario=tiny(sweep={"f": [-1]}, replicates=4))
     sweep(scenario=tiny(sweep={"f": [0.5]}, replicates=1))
     both = tiny(sweep={"f": [-1, 0.5]}, replicates=8)
+    drawn.clear()
     assert "11 computed, 5 reused" in sweep(scenario=both).tally
-    assert drawn == [4, 5, 6, 7]
+    assert drawn == [1, 2, 3, 4, 5, 6, 7]  # the last four serve both cells
     assert_same(simstudy.load("results/study.nc"), alone(both, monkeypatch))
 
 
