@@ -250,7 +250,8 @@ class _Tuner:
     @cached_property
     def _labels(self) -> Ints:
         """Of the inner folds' held-out samples, in turn."""
-        return self.study.y[np.concatenate([split.held_out for split in self._inner])]
+        held_out: Ints = np.concatenate([split.held_out for split in self._inner])
+        return self.study.y[held_out]
 
     @cached_property
     def _weights(self) -> Ints:
