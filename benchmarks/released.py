@@ -76,6 +76,8 @@ cat(min(replicate(3, sum(once()[1:2]))))
 
 def answer(script, job, checkout):
     environment = os.environ | {"PYTHONPATH": str(checkout), "OPENBLAS_NUM_THREADS": "1"}
+    if checkout != ROOT:  # the release caches by path, and this path will not come again
+        environment["NUMBA_CACHE_DIR"] = str(checkout)
     words = [sys.executable, "-P", "-c", script]
     text = subprocess.check_output(words, input=json.dumps(job), env=environment, text=True)
     return json.loads(text)

@@ -98,7 +98,8 @@ def find_least(
 def _weigh(tiers: Tiers, start: int, stop: int, matrix: Floats, beta: Floats, samples: int) -> None:
     genes, weights = tiers.genes, tiers.weights
     worked((stop - start) * (len(beta) * samples + 64))
-    if len(beta) == 1 and matrix.size <= CACHED_VALUES:  # the usual small fit
+    if len(beta) == 1 and (samples <= 32 or (stop - start) * samples <= CACHED_VALUES):
+        # The usual case, in which sending for rows would cost more than waiting for them.
         for position in range(start, stop):
             weights[position] = abs(dot(matrix[genes[position]], beta[0], samples))
         return
