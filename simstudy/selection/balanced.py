@@ -8,6 +8,9 @@ from simstudy.selection.scaled import Scaled
 
 # A gene that varies only between classes is the best there is, but needs a finite score.
 _LEAST_VARIANCE = 1e-6
+# On fewer degrees of freedom than 5 + 5 samples have, some of any thousand genes have next to no
+# spread by luck. They would head the list and outweigh all the others.
+_ENOUGH_FREEDOM = 8
 
 
 def sample_weights(data: Scaled) -> Floats:
@@ -24,6 +27,16 @@ def spreads_of(moments: Moments) -> Floats:
     return spreads
 
 
+def steadied(spreads: Floats, usual: float, freedom: int) -> Floats:
+    """With the usual spread making up the degrees of freedom that a tiny study lacks."""
+    if freedom >= _ENOUGH_FREEDOM:
+        return spreads
+    own = freedom / _ENOUGH_FREEDOM
+    pooled: Floats = np.sqrt(own * spreads**2 + (1 - own) * usual**2)
+    return pooled
+
+
 def means_and_spreads(data: Scaled) -> tuple[Floats, Floats]:
+    """A scaled gene that does not differ between the classes has a spread of about 1."""
     moments = data.moments()
-    return moments.means, spreads_of(moments)
+    return moments.means, steadied(spreads_of(moments), 1.0, moments.freedom)

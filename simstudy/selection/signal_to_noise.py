@@ -8,7 +8,7 @@ import numpy as np
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.ordering import best_first
-from simstudy.selection.balanced import spreads_of
+from simstudy.selection.balanced import spreads_of, steadied
 from simstudy.selection.linear import by_pairs
 from simstudy.selection.training import Answer, Training
 
@@ -24,7 +24,9 @@ def rank(training: Training, sizes: Ints) -> Answer:
     if not sds.any():
         return Answer(np.arange(len(sds)))
     spreads = spreads_of(moments) * sds
-    ratios = by_pairs(means * (sds / (spreads + _DAMPING * np.median(spreads[sds > 0]))))
+    usual = float(np.median(spreads[sds > 0]))
+    noise = steadied(spreads, usual, moments.freedom) + _DAMPING * usual
+    ratios = by_pairs(means * (sds / noise))
     if len(ratios) == 1:
         return Answer(best_first(np.abs(ratios[0]), _ROUNDING))
     return Answer(_serving_every_pair(np.square(ratios, out=ratios)))

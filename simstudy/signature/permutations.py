@@ -73,13 +73,19 @@ def _division(y: Ints) -> bytes:
 
 
 def disorder(scores: Floats, y: Ints, batches: Ints) -> float:
-    """The statistic, from pairs of classes × samples. A score of NaN is in the right order."""
-    shares = []
+    """The statistic, from pairs of classes × samples. More scores in place of NaN only raise it.
+
+    With no pair in the wrong order it is minus the narrowest lead. Among a tiny study's
+    permutations one is often perfect by luck, and would tie with the clearest real difference.
+    """
+    shares, lead = [], np.inf
     for row, labels in zip(scores, combinations(range(y.max() + 1), 2), strict=True):
         earlier, later = (y == label for label in labels)
         if (comparable := batches[later, None] == batches[earlier]).any():
             shares.append(losses(row[later], row[earlier], comparable).sum() / comparable.sum())
-    return float(np.mean(shares)) if shares else 0.5
+            leads = (row[later, None] - row[earlier])[comparable]
+            lead = np.fmin.reduce(leads, initial=lead)
+    return float(np.mean(shares) or -lead) if shares else 0.5
 
 
 def does_as_well(

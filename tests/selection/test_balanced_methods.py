@@ -62,7 +62,10 @@ def test_the_rule_and_its_curve_follow_the_shrunken_covariance(genes, counts, se
         train, new = np.split(values[order[:size]], [len(y)], axis=1)
         classes = [train[:, y == label] for label in range(len(counts))]
         covariance = np.mean([np.atleast_2d(np.cov(each, ddof=0)) for each in classes], axis=0)
-        covariance *= np.where(np.eye(size), 1, len(y) / (len(y) + 500))
+        own = min((len(y) - len(counts)) / 8, 1)
+        variances = own * covariance.diagonal() + (1 - own) * train.var(axis=1, ddof=1)
+        covariance = covariance * len(y) / 500 + np.diag(variances)
+        covariance /= 1 + len(y) / 500
         gaps = [new - each.mean(axis=1, keepdims=True) for each in classes]
         squares = np.array([(gap * np.linalg.solve(covariance, gap)).sum(axis=0) for gap in gaps])
 
@@ -80,3 +83,13 @@ def test_a_clean_split_decides_and_a_constant_gene_is_ignored():
     assert selection.ranking[[0, -1]].tolist() == [1, 0]
     values[0], values[1] = 100.0, 1 - y
     assert selection.predict(values[selection.genes]).tolist() == (1 - y).tolist()
+
+
+def test_in_a_tiny_study_genes_that_are_steady_by_luck_do_not_decide():
+    y, new = np.repeat([0, 1], 2), np.repeat([0, 1], 50)
+    values = np.random.default_rng(0).normal(size=(5000, 104))
+    values[:50] += 4 * np.concatenate([y, new])
+    selection = selected(values[:, :4].copy(), y)
+    assert (selection.genes < 50).sum() >= 20
+    assert np.abs(selection.rule.weights).max() < 3
+    assert selection.predict(values[selection.genes, 4:]).tolist() == new.tolist()

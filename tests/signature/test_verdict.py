@@ -312,3 +312,15 @@ def test_golub_predicts_until_its_labels_are_shuffled(select, reference_data):
     assert (real.shown, real.n, real.baseline) == (True, 38, 11 / 38)
     shuffled = select(X, np.random.default_rng(0).permutation(y))
     assert NOT_SHOWN in repr(shuffled)
+
+
+@pytest.mark.parametrize("each", [3, 4])
+def test_a_tiny_study_of_counts_with_strong_effects(select, each):
+    y = np.repeat([0, 1], each)
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        means = np.tile(rng.lognormal(3, 2, 3000), (len(y), 1))
+        means[y == 1, :100] *= 4.0 ** rng.choice([-1, 1], 100)
+        verdict = select(rng.negative_binomial(10, 10 / (10 + means)), y).verdict
+        assert verdict.balanced_error == 0
+        assert verdict.shown == (each == 4)  # 3 + 3 cannot reach p ≤ 0.05
