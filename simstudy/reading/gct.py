@@ -39,7 +39,7 @@ def read_gct(origin: Origin, rows: Iterator[Row], request: Request) -> Matrix:
 
 def is_cls(head: list[Row]) -> bool:
     start = "\n".join(line.strip() for _, line in head[:20] if line.strip())
-    return bool(re.match(r"\d{1,9}\s+\d{1,9}\s+1\n#|#numeric\b", start))
+    return bool(re.match(r"\d{1,9}[ \t]+\d{1,9}[ \t]+1\n#|#numeric\b", start))
 
 
 def read_cls(origin: Origin, rows: list[Row], request: Request) -> list[str]:

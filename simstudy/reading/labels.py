@@ -74,7 +74,7 @@ def _from_rows(origin: Origin, rows: Iterator[Row], request: Request) -> list[La
             is_label = first.casefold() in map(str.casefold, rest)
             return [_list(origin, ["class"] * is_label + [first, *rest])]
     counts = Counter(cell for row in table[:100] for cell in row)
-    known = request.telling - words.TOTALS - words.REMARKS
+    known = (words.HEADINGS - words.TOTALS - words.REMARKS) | request.wanted
 
     def likeness_to_header(n: int) -> tuple[bool, ...]:
         is_known = any(key(cell.lstrip("#")) in known and counts[cell] == 1 for cell in table[n])
@@ -93,7 +93,8 @@ def _from_rows(origin: Origin, rows: Iterator[Row], request: Request) -> list[La
         if extent(table[n]) > width:
             raise origin.too_long(head[n][0], extent(table[n]), width)
     down = Labels(origin, [table[n] for n in kept], [head[n][0] for n in kept])
-    if len(kept) < width == min(map(len, down.rows)):  # the samples may run across
+    # The samples may run across, if no cell is lacking.
+    if len(kept) < width == min(map(len, down.rows)) and key(table[top][1]) not in words.IDS:
         return [down, Labels(origin, down.cells.T.to_numpy().tolist())]
     return [down]
 
