@@ -31,7 +31,7 @@ TARGET, GENES = 0.1, 1500
 MIDDLING = {"samples_per_class": 50, "true_genes": 45}
 COHORTS = {
     "on which the method was chosen": ["breast-relapse", "lymphoma", "platelets"],
-    "that played no part in the choice": ["breast-survival", "melanoma", "neuroblastoma"],
+    "on which it was only judged": ["breast-survival", "melanoma", "neuroblastoma"],
 }
 
 
