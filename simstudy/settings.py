@@ -113,6 +113,16 @@ def optional(kind: Kind) -> Kind:
     return Kind(kind.allowed, lambda value, at: None if value is None else kind.read(value, at))
 
 
+def or_none(kind: Kind, word: str = "none") -> Kind:
+    """For a setting that a level may turn off. TOML has no null, so a word stands for it."""
+
+    def read(value: Any, folder: Path) -> Any:
+        off = value is None or (isinstance(value, str) and value.strip().lower() == word)
+        return None if off else kind.read(value, folder)
+
+    return Kind(f'{kind.allowed}, or "{word}"', read)
+
+
 def several(kind: Kind, allowed: str, least: int = 0, ordered: bool = False) -> Kind:
     """A list of different values. One value alone counts as a list of one."""
 

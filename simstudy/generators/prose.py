@@ -1,16 +1,18 @@
 """The sentences in which a report describes the data."""
 
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from simstudy.generators.noise import NOISE_MODELS
+from simstudy.generators.settings import DataSettings
 from simstudy.generators.steps import OUTLIER_SDS
 from simstudy.prose import Say
 from simstudy.wording import value_text
 
 _EFFECTS = {"shift": "shifted", "thinning": "changed on the log₂ scale, by binomial thinning,"}
 _DIRECTIONS = {"up": "up", "both": "in a random direction"}
-# Each is said if some cell sets it.
 _EXTRAS = {
     "modules": "The true genes formed {} modules, each a random gene and those that the bank "
     "correlates most with it.",
@@ -51,11 +53,12 @@ def _real(say: Say) -> list[str]:
 
 
 def _simulated(say: Say) -> list[str]:
+    banked = say.where(DataSettings, lambda data: not data.generator)
     if not any(say.values("generator")):
-        return _from_bank(say)
+        return _from_bank(banked)
     own = say("generator", lambda made: f"the plug-in {made.short_name}" if made else "a bank")
     opening = f"Each data set was simulated by {own}."
-    return [opening] if all(say.values("generator")) else [opening, "For a bank:", *_from_bank(say)]
+    return [opening, "For a bank:", *_from_bank(banked)] if banked else [opening]
 
 
 def _from_bank(say: Say) -> list[str]:
@@ -64,12 +67,30 @@ def _from_bank(say: Say) -> list[str]:
         f"{say('total_genes')} genes, taken from the noise bank {say('noise', _table)}.",
         f"A sample was made by {say('resample', lambda name: NOISE_MODELS[name].meaning)}.",
     ]
-    for model in map(NOISE_MODELS.__getitem__, dict.fromkeys(say.values("resample"))):
-        sentences += [sentence.format(say(name)) for name, sentence in model.settings.items()]
-    sentences.append(_true_genes(say))
-    sentences += [text.format(say(name)) for name, text in _EXTRAS.items() if any(say.values(name))]
+    for model in map(NOISE_MODELS.__getitem__, say.values("resample")):
+        sentences += _where_acting(say, model.settings)
+    sentences += [_true_genes(say), *_where_acting(say, _EXTRAS)]
     fresh = say("resample", lambda name: NOISE_MODELS[name].fresh)
     return [*sentences, f"The fresh samples were {fresh}."]
+
+
+def _where_acting(say: Say, texts: Mapping[str, str]) -> list[str]:
+    """Each setting's sentence, with the values at which it does something."""
+    sentences = []
+    for name, text in texts.items():
+        if acting := say.where(DataSettings, partial(_acts, name)):
+            everywhere = acting.values(name) == say.values(name)
+            said = text.format(acting(name))
+            sentences.append(said if everywhere else f"Where {name} is set, {_lower(said)}")
+    return sentences
+
+
+def _acts(name: str, data: DataSettings) -> bool:
+    return name not in data.idle and bool(getattr(data, name) or name not in _EXTRAS)
+
+
+def _lower(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:]
 
 
 def _true_genes(say: Say) -> str:

@@ -21,6 +21,7 @@ from simstudy.settings import (
     is_list,
     number,
     optional,
+    or_none,
     pair,
     whole,
 )
@@ -36,13 +37,6 @@ def _read_sizes(value: Any, folder: Path) -> tuple[int, ...]:
     if len(sizes) < 2:
         raise NotAllowed
     return tuple(whole(2, limits.SAMPLES).read(size, folder) for size in sizes)
-
-
-def _read_modules(value: Any, folder: Path) -> int | None:
-    if value is None or (isinstance(value, str) and value.strip().lower() == "none"):
-        return None
-    count: int = _GENE_COUNT.read(value, folder)
-    return count
 
 
 _GENE_COUNT = whole(1, limits.GENES)
@@ -96,12 +90,10 @@ class SimulationSettings(Settings):
         description="Whether effects are added to the values, or made by thinning a bank of "
         "RNA-seq counts.",
     )
-    modules: Annotated[int | None, Kind(f'{_GENE_COUNT.allowed}, or "none"', _read_modules)] = (
-        Field(
-            default=None,
-            examples=[4],
-            description="The true genes form this many groups that are correlated in the bank.",
-        )
+    modules: Annotated[int | None, or_none(_GENE_COUNT)] = Field(
+        default=None,
+        examples=[4],
+        description="The true genes form this many groups that are correlated in the bank.",
     )
     overlap: Annotated[float, _OVERLAP] = Field(
         default=0.0,
@@ -127,7 +119,7 @@ class SimulationSettings(Settings):
     mislabelled: Annotated[float, SHARE] = Field(
         default=0.0, description="The share of each class that is given another class's label."
     )
-    generator: Annotated[Plugin | None, optional(plugin_kind("generator"))] = Field(
+    generator: Annotated[Plugin | None, or_none(plugin_kind("generator"))] = Field(
         default=None,
         examples=["mine.py:make"],
         description="Your own simulation, in place of the bank and all its settings.",
@@ -143,7 +135,7 @@ class RealSettings(Settings):
         description="Real data, in place of a simulation and its settings. Replicates then redraw "
         "only which samples go where.",
     )
-    groups: Annotated[str | InMemory | None, optional(GROUPS)] = Field(
+    groups: Annotated[str | InMemory | None, or_none(GROUPS)] = Field(
         default=None,
         examples=["patient"],
         description="The column that marks related samples, such as one patient's. They stay "

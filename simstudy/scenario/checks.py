@@ -34,6 +34,7 @@ def check_settings(scenario: Scenario) -> None:
     if len({dataset is None for dataset in scenario.values("dataset")}) > 1:
         raise scenario.refusal("dataset mixes real and simulated cells. Run two scenarios.")
     _check_own_measures(scenario)
+    _check_variants(scenario)
     # Before the cells are built, which takes long if there are millions.
     genes = max(scenario.values("total_genes")) if scenario.simulated else 1
     at_most = frozenset({FRESH, TWO_CLASSES} | ({TRUTH} if scenario.simulated else set()))
@@ -96,6 +97,20 @@ def _check_own_measures(scenario: Scenario) -> None:
                 "taken, or is no name. Give the function a name of its own."
             )
         taken.add(measure.bare_name)
+
+
+def _check_variants(scenario: Scenario) -> None:
+    """A level that is named for its size_rule must not be cut at a rate in silence."""
+    for name, levels in scenario.levels.items():
+        for level in levels if name not in HOMES else ():
+            if "size_rule" in level.settings and (scenario.fixed | level.settings).get(
+                "target_fdr"
+            ):
+                raise scenario.refusal(
+                    "target_fdr would cut the list in place of this level's size_rule. Give the "
+                    'level target_fdr = "none", or remove its size_rule.',
+                    {name: level.label},
+                )
 
 
 def _check_idle(scenario: Scenario, acting: set[str]) -> None:

@@ -13,7 +13,7 @@ from simstudy.protocols.cell import Cell
 from simstudy.protocols.protocol import Protocol
 from simstudy.protocols.settings import PROTOCOLS
 from simstudy.scenario.levels import Level
-from simstudy.scenario.settings import HOMES, SECTIONS, StudySettings, home_of, is_keyword, model_of
+from simstudy.scenario.settings import SECTIONS, StudySettings, home_of, is_keyword, model_of
 from simstudy.settings import plain
 from simstudy.wording import place_words, value_text
 
@@ -50,10 +50,6 @@ class Scenario:
             if any(name in level.settings for level in levels):
                 return [level.settings.get(name, usual) for level in levels]
         return [usual]
-
-    def values_in_cells(self, name: str) -> list[Any]:
-        """The same as the cells hold them: each once, and plug-ins with their swept keywords."""
-        return list(dict.fromkeys(getattr(model, name) for model in self.models(HOMES[name])))
 
     @property
     def plugins(self) -> list[Plugin]:

@@ -3,11 +3,12 @@
 from simstudy.generators.prose import data_sentences
 from simstudy.prose import Say
 from simstudy.scenario.model import Scenario
+from simstudy.scenario.settings import SECTIONS
 from simstudy.selection.prose import fit_sentences
 
 
 def prose(scenario: Scenario) -> dict[str, str]:
     """Seeds and replicates are left to the report, since a merge or a selection changes them."""
-    say = Say(scenario.values_in_cells)
+    say = Say([table for section in SECTIONS for table in scenario.models(section)])
     methods = [*fit_sentences(say), *scenario.protocol.describe(say)]
     return {"data": " ".join(data_sentences(say)), "methods": " ".join(methods)}

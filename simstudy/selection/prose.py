@@ -9,6 +9,7 @@ from simstudy.selection.classifiers import CLASSIFIERS
 from simstudy.selection.fdr import DEALS, DECOYS
 from simstudy.selection.ladder import AUTO_POLICIES, Policy
 from simstudy.selection.selectors import SELECTORS, selector_of
+from simstudy.selection.settings import SelectionSettings
 from simstudy.selection.size_rules import SIZE_RULES
 from simstudy.wording import listed, value_text
 
@@ -26,13 +27,13 @@ def fit_sentences(say: Say) -> list[str]:
         "Every fit filled missing values with the median and scaled each gene to mean 0 and SD 1, "
         "using its training samples alone."
     ]
-    if any(say.values("prefilter")):
-        kept = say("prefilter", lambda size: value_text(size or "all"))
-        sentences.append(f"It then kept {kept} genes, those of highest F ratio.")
+    if filtered := _where(say, lambda m: m.prefilter):
+        it = "Where prefilter is set, it" if None in say.values("prefilter") else "It"
+        sentences.append(f"{it} then kept {filtered('prefilter')} genes, those of highest F ratio.")
     sentences.append(f"Genes were ranked by {say('selector', _method(SELECTORS))}.")
     sentences.append(f"The classifier was {say('classifier', _method(CLASSIFIERS))}.")
-    if _uses(say, "svm", "selector") or _uses(say, "svm", "classifier"):
-        sentences.append(f"SVMs had cost C = {say('C')}.")
+    if svms := _where(say, lambda m: "C" in m.identity()):
+        sentences.append(f"SVMs had cost C = {svms('C')}.")
     if "balanced" in (weights := say.values("class_weight")):
         where = "Where class_weight is balanced, each" if "none" in weights else "Each"
         sentences.append(f"{where} class counted equally in any SVM's costs and inner error.")
@@ -46,47 +47,49 @@ def ladder_sentence(say: Say, subject: str = "The list sizes tried") -> str:
 def list_sentences(say: Say) -> list[str]:
     """How a list's size and its classifier's cost are chosen."""
     sentences = []
-    rates = [rate for rate in say.values("target_fdr") if rate]
-    by_rule = len(rates) < len(say.values("target_fdr"))
-    chosen = by_rule and not all(isinstance(rule, int) for rule in say.values("size_rule"))
-    if chosen:
-        sentences.append(ladder_sentence(say))
-    elif _uses(say, "svm-rfe", "selector"):
-        sentences.append(ladder_sentence(say, "The elimination"))
+    by_rule, by_rate = _where(say, lambda m: not m.target_fdr), _where(say, lambda m: m.target_fdr)
+    choosing = _where(say, lambda m: m.tunes_size)
+    eliminating = _where(say, lambda m: selector_of(m.selector).recursive)
+    if not set(eliminating.values("f")) <= set(choosing.values("f")):
+        sentences.append(ladder_sentence(eliminating, "The elimination"))
+    if choosing:
+        sentences.append(ladder_sentence(choosing))
     if by_rule:
-        sentences.append(f"The number of genes was {say('size_rule', _size_rule)}.")
-    if rates:
-        sentences += _rate_sentences(say, rates, only_some=by_rule)
-    tuned = "svm" in say.values("classifier") and any(say.values("c_grid"))
-    if tuned:
-        costs = say("c_grid", lambda grid: listed(map(value_text, grid)) if grid else "C alone")
-        sentences.append(f"The final SVM's cost was the one of least inner error among {costs}.")
-    if tuned or chosen:
-        sentences.append(f"Inner errors came from {say('inner_folds')} folds of a training set.")
-    if by_rule and any(isinstance(selector, Plugin) for selector in say.values("selector")):
+        sentences.append(f"The number of genes was {by_rule('size_rule', _size_rule)}.")
+    if _where(by_rule, lambda m: isinstance(m.selector, Plugin) and not _tests(m)):
         sentences.append("A plug-in that returns a set of genes, not a ranking, sets its own size.")
-    return sentences
-
-
-def _rate_sentences(say: Say, rates: list[float], only_some: bool) -> list[str]:
-    targets = listed(dict.fromkeys(map(value_text, rates)), "or")
-    sentences = [
-        f"{'Where target_fdr is set, the list was instead' if only_some else 'The list was'} cut "
-        f"at a false discovery rate of {targets} by Benjamini and Hochberg's procedure."
-    ]
-    tests = all(selector_of(selector).gives_p_values for selector in say.values("selector"))
-    if not tests or any(say.values("groups")) or any(say.values("twins")):
+    if by_rate:
         sentences.append(
-            f"Where the selector gave no p-values or samples were related, each gene was joined by "
-            f"{DECOYS} decoys with shuffled samples. All were dealt {DEALS} times into tables of "
-            "the study's size and ordered by their mean log rank, and a gene's p-value was the "
-            "share of decoys that did as well."
+            f"{'Where target_fdr is set, the list was instead' if by_rule else 'The list was'} cut "
+            f"at a false discovery rate of {by_rate('target_fdr')} by Benjamini and Hochberg's "
+            "procedure."
         )
+    related = any(say.values("groups")) or any(say.values("twins"))
+    if _where(by_rate, lambda m: related or not _tests(m)):
+        sentences.append(
+            f"Where the selector gave no p-values{' or samples were related' * related}, each gene "
+            f"was joined by {DECOYS} decoys with shuffled samples. All were dealt {DEALS} times "
+            "into tables of the study's size and ordered by their mean log rank, and a gene's "
+            "p-value was the share of decoys that did as well."
+        )
+    if _where(say, lambda m: m.tunes_cost):
+        costs = _where(say, lambda m: m.classifier == "svm")("c_grid", _costs)
+        sentences.append(f"The final SVM's cost was the one of least inner error among {costs}.")
+    if _where(say, lambda m: m.has_inner_loop):
+        sentences.append(f"Inner errors came from {say('inner_folds')} folds of a training set.")
     return sentences
 
 
-def _uses(say: Say, part: str, setting: str) -> bool:
-    return any(isinstance(name, str) and part in name for name in say.values(setting))
+def _where(say: Say, test: Callable[[SelectionSettings], Any]) -> Say:
+    return say.where(SelectionSettings, test)
+
+
+def _tests(method: SelectionSettings) -> bool:
+    return selector_of(method.selector).gives_p_values
+
+
+def _costs(grid: tuple[float, ...]) -> str:
+    return listed(map(value_text, grid)) if grid else "C alone"
 
 
 def _policy(f: Policy) -> str:

@@ -20,7 +20,7 @@ from simstudy.settings import (
     either,
     is_number,
     number,
-    optional,
+    or_none,
     several,
     whole,
 )
@@ -38,18 +38,11 @@ def _read_policy(value: Any, _: Path) -> int | float | str:
         raise NotAllowed from None
 
 
-def _read_prefilter(value: Any, folder: Path) -> int | None:
-    if value is None or (isinstance(value, str) and value.strip().lower() == "all"):
-        return None
-    count: int = _GENE_COUNT.read(value, folder)
-    return count
-
-
 _POLICY = Kind(
     'a negative whole number, a fraction between 0 and 1, 0, "sqrt", "annealing" or "auto"',
     _read_policy,
 )
-_RATE = optional(number("a number between 0 and 1", lambda value: 0 < value < 1))
+_RATE = or_none(number("a number between 0 and 1", lambda value: 0 < value < 1))
 _SIZE_RULE = either(choice(SIZE_RULES), _GENE_COUNT, plugin_kind("size_rule"))
 
 
@@ -84,12 +77,10 @@ class SelectionSettings(Settings):
         examples=[0.1],
         description="Cuts the list at this false discovery rate, in place of size_rule.",
     )
-    prefilter: Annotated[int | None, Kind(f'{_GENE_COUNT.allowed}, or "all"', _read_prefilter)] = (
-        Field(
-            default=None,
-            examples=[100],
-            description="Each fit shows its selector only this many genes: those of highest F.",
-        )
+    prefilter: Annotated[int | None, or_none(_GENE_COUNT, "all")] = Field(
+        default=None,
+        examples=[100],
+        description="Each fit shows its selector only this many genes: those of highest F.",
     )
     classifier: Annotated[str | Plugin, either(choice(CLASSIFIERS), plugin_kind("classifier"))] = (
         Field(default="svm", description="What predicts the class from the selected genes.")

@@ -106,3 +106,28 @@ def test_the_scenario_that_a_cube_writes_out_has_the_same_cells(text):
 def test_mistakes_get_one_message(text, message):
     with pytest.raises(simstudy.InputError, match=message):
         sweep(text)
+
+
+@pytest.mark.parametrize(
+    ("fixed", "name", "value"),
+    [
+        ({}, "target_fdr", 0.1),
+        ({}, "modules", 2),
+        ({}, "prefilter", 10),
+        ({}, "generator", "numpy.random:default_rng"),
+        ({"dataset": "colon"}, "groups", "patient"),
+    ],
+)
+def test_a_level_that_turns_a_setting_off_can_be_written_in_a_file(fixed, name, value):
+    word = "all" if name == "prefilter" else "none"
+    scenario = load_scenario({"data": fixed, "sweep": {name: [word, value]}})
+    assert [held is None for held in scenario.values(name)] == [True, False]
+
+
+def test_a_levels_size_rule_is_not_overruled_in_silence():
+    levels = {"cut": {"f": 0.5}, "five": {"size_rule": 5}}
+    scenario = {"selection": {"target_fdr": 0.1}, "sweep": {"method": levels}}
+    with pytest.raises(simstudy.InputError, match=r'method=five: .* target_fdr = "none"'):
+        load_scenario(scenario)
+    levels["five"]["target_fdr"] = "none"
+    assert [cell.selection.target_fdr for cell in load_scenario(scenario).cells] == [0.1, None]
