@@ -69,12 +69,14 @@ def _stored(cube: xr.Dataset, paragraph: str, sections: list[str]) -> str:
     if prose := record.get("prose"):
         return str(prose[paragraph])
     settings = (pair for section in sections for pair in record["scenario"][section].items())
+    acting = record.get("effective")  # which the first release did not record
     texts = (
-        f"{name} = {_setting_text(value)}" for name, value in settings if value not in (None, [])
+        f"{name} = {_setting_text(value)}"
+        for name, value in settings
+        if value not in (None, []) and (acting is None or name in acting)
     )
-    return (
-        f"Where no level set another value, these settings held, used or not: {'; '.join(texts)}."
-    )
+    used = ", used or not" * (acting is None)
+    return f"Where no level set another value, these settings held{used}: {'; '.join(texts)}."
 
 
 def is_whole(cube: xr.Dataset) -> bool:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from simstudy.arrays import Floats, Ints
+from simstudy.arrays import Bools, Floats, Ints
 from simstudy.errors import InputError
 from simstudy.generators.noise import NOISE_MODELS
 from simstudy.generators.noise.model import Bank, Part, less_class_means
@@ -26,6 +26,7 @@ MEASURES = ("true_error", "list_fdr")
 
 _SPLITS = 10
 _MOST_GENES, _MOST_LEFT_OUT = 2000, 100  # more would hardly change the picture
+_MOST_TIED = 0.1  # of a gene's values
 _LEAST_FREEDOM = 2  # of either part: its arrays less its classes
 
 
@@ -131,13 +132,21 @@ def _trial(scenario: Scenario, arrays: int | None) -> tuple[Trial, list[str]]:
         )
     if where := {name: at for name, at in scenario.where(0).items() if name != "resample"}:
         notes.append(f"Swept settings are at their first levels: {' '.join(place_words(where))}.")
-    data = first.data
-    if data.effect == "thinning":
+    data, thinned = first.data, first.data.effect == "thinning"
+    if thinned:
         data = data.model_copy(update={"effect": "shift", "transform": "log-cpm"})
         notes.append("No model makes counts, so effects were added to log-CPM, and not thinned.")
 
     source = load_source(data)
     assert isinstance(source, NoiseBank)
+    if (floored := _often_at_floor(source.bank)).any():
+        tied = f"{floored.sum():,} of the genes often tie at their least value, as zero counts do"
+        if thinned and not floored.all():  # thinning would not give them away, so nor may we
+            bank = Bank(source.values[~floored], source.bank.classes)
+            source = replace(source, values=bank.values, bank=bank)
+            notes.append(f"{tied}, and were left out, since an added effect gives them away.")
+        else:
+            notes.append(f"{tied}. An added effect gives them away in the bank's own arrays.")
     inner_folds = scenario.models("validation")[0].inner_folds
     held_out = data.model_copy(update={"resample": "held-out"})
     cell = Cell(held_out, first.selection, Holdout(inner_folds))
@@ -151,6 +160,13 @@ def _trial(scenario: Scenario, arrays: int | None) -> tuple[Trial, list[str]]:
                 + ("Give a larger bank." if arrays is None else "Change --arrays.")
             )
     return trial, notes
+
+
+def _often_at_floor(bank: Bank) -> Bools:
+    """The genes in which many arrays repeat the least value of their class."""
+    parts = (bank.values[:, bank.classes == label] for label in np.unique(bank.classes))
+    repeats = sum((part == part.min(axis=1, keepdims=True)).sum(axis=1) - 1 for part in parts)
+    return np.greater(repeats, max(_MOST_TIED * bank.arrays, 1))
 
 
 def _models(scenario: Scenario, data: DataSettings) -> dict[str, DataSettings]:

@@ -9,6 +9,7 @@ import pytest
 import xarray as xr
 
 import simstudy
+from simstudy.analysis import paragraphs
 from simstudy.cube import DONE, NOT_RUN, failures, warning_messages
 from tests.runner.remake import STORED
 
@@ -135,3 +136,11 @@ def test_warnings_add_up_over_seeds_and_count_once_within_one():
         one, other = (sweep("f=0.5", "selector=mine.py:rank", seed=seed) for seed in (1, 2))
     merged = simstudy.merge([one, other, one])
     assert merged["warnings"].sum() == warning_messages(merged)[0]["count"] == 12
+
+
+def test_a_report_of_merged_levels_names_no_setting_that_was_idle():
+    merged = simstudy.merge([sweep(f"sweep.snr={level}") for level in (1, 2)])
+    said = paragraphs.data(merged) + paragraphs.methods(merged)
+    assert "size_rule = 5" in said
+    assert "total_genes = 30" in said
+    assert not [name for name in ("folds", "bootstraps", "shared_variance") if name in said]

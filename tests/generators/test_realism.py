@@ -85,6 +85,27 @@ def test_the_command_prints_the_table_and_draws_the_figure(command):
     assert Path("fit.svg").stat().st_size > 10_000
 
 
+def test_genes_of_mostly_zeros_do_not_flatter_a_bank_of_counts():
+    rng = np.random.default_rng(1)
+    counts = np.vstack([rng.poisson(200, (100, 80)), 9 * (rng.random((100, 80)) < 0.04)])
+    table = pd.DataFrame(counts).add_prefix("s").rename("g{}".format)
+    table[counts.any(axis=1)].to_csv("counts.csv", index_label="gene")
+    data = {"noise": "counts.csv", "resample": "held-out", "total_genes": 100, "snr": 0.5}
+    method = {"selector": "f-ratio", "size_rule": 2, "c_grid": []}
+
+    def compared(effect):
+        scenario = {"replicates": 10, "data": data | {"effect": effect}, "selection": method}
+        found = compare(load_scenario(scenario), jobs=1, progress=False)
+        return (found.results["factor"] - found.results[OWN])[:, 0].mean(), " ".join(found.notes)
+
+    gap, notes = compared("thinning")
+    assert abs(gap) < 0.05
+    assert "were left out" in notes
+    gap, notes = compared("shift")
+    assert gap > 0.15
+    assert "gives them away in the bank's own" in notes
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
