@@ -37,7 +37,7 @@ def join(
     def matches(table: Labels) -> Iterator[tuple[str, dict[str, str]]]:
         for column, names in table.name_columns.items():
             by_short = {headings[ours]: theirs for ours, theirs in short.find_in(names).items()}
-            if match := max(whole.find_in(names), by_short, key=len):
+            if len(match := max(whole.find_in(names), by_short, key=len)) >= min(2, len(samples)):
                 yield column, match
 
     # Of two sheets that name every sample, the wider is likely to be the values themselves.
@@ -84,8 +84,7 @@ def _sample_column(table: Labels, found: _Found, asked: str | None) -> str:
     # Row numbers lose to any column that names half as many samples, and are in doubt otherwise.
     numbering = {c for c in count if counts_rows([*filter(str.isdecimal, cells[c])])}
     most, numbering = max(count.values()), {c for c in numbering if key(c) not in words.NAMES}
-    rivals = [c for c in count if 2 * count[c] >= most and c not in numbering]
-    rivals = rivals or [c for c in count if count[c] >= min(2, most)]
+    rivals = [c for c in count if 2 * count[c] >= most and c not in numbering] or list(count)
     lines = {column: dict(zip(cells[column], cells.index, strict=True)) for column in rivals}
     claims = {(sample, lines[c][name]) for c in rivals for sample, name in found[c].items()}
     if len(claims) > len(dict(claims)):

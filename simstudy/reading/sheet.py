@@ -108,14 +108,16 @@ class Sheet:
 
     def _parsed(self, block: list[Row]) -> pd.DataFrame | None:
         """The block's cells, if every row has the header's width."""
-        # pandas takes each line as it is. A stream would cost copies, and run Python code in which
-        # pandas loses a Ctrl-C.
-        lines = chain([line.replace("\0", " ") + "\n" for _, line in block], repeat(""))
+        # pandas takes these pieces as they are. A stream would cost copies, and run Python code in
+        # which pandas loses a Ctrl-C.
+        lines = [line for _, line in block]
+        pieces = ["\n".join([*lines[n : n + 50], ""]) for n in range(0, len(lines), 50)]
+        feed = chain([piece.replace("\0", " ") for piece in pieces], repeat(""))
         exact = self.request.file_size <= _EXACT_UP_TO
         options: dict[str, Any] = {"float_precision": "round_trip"} if exact else {}
         try:
             frame: pd.DataFrame = pd.read_csv(
-                SimpleNamespace(read=partial(next, lines), __iter__=None),
+                SimpleNamespace(read=partial(next, feed), __iter__=None),
                 sep=self.origin.separator,
                 decimal=self.decimal,
                 header=None,
@@ -131,8 +133,8 @@ class Sheet:
         if frame.shape != (len(block), len(self.header)):
             return None
         # pandas pads a short row in silence.
-        ends = zip(block, frame.iloc[:, -1].tolist(), strict=True)
-        bare = (re.sub('"[^"]*"', "", line) for (_, line), end in ends if end != end or end == " ")
+        ends = zip(lines, frame.iloc[:, -1].tolist(), strict=True)
+        bare = (re.sub('"[^"]*"', "", line) for line, end in ends if end != end or end == " ")
         short = any(line.count(self.origin.separator) < len(self.header) - 1 for line in bare)
         return None if short else frame
 

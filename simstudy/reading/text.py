@@ -44,7 +44,7 @@ class Origin:
 
     def cells(self, row: Row, following: Iterable[str] = ()) -> list[str]:
         """A row's cells. One in quotes may run on over the lines `following`."""
-        lines = chain([row[1] + "\n"], following, ["\n\0"])  # only an open quote reaches the last
+        lines = chain([row[1]], following, ["\n\0"])  # only an open quote reaches the last
         try:
             cells = next(csv.reader(lines, delimiter=self.separator, skipinitialspace=True))
         except csv.Error:  # a cell of absurd length
@@ -68,7 +68,7 @@ class Origin:
 
 
 def read_lines(path: Path, name: str, magic: bytes, request: Request) -> Iterator[Row]:
-    """The lines of a file that begins with `magic`, without their line ends."""
+    """The lines of a file that begins with `magic`."""
     opener = next(opener for start, opener in _OPENERS.items() if magic.startswith(start))
     number = 1
     try:
@@ -81,7 +81,7 @@ def read_lines(path: Path, name: str, magic: bytes, request: Request) -> Iterato
             request.warn(f"{name}: read as {encoding}. If its letters look wrong, save it as UTF-8")
         with opener(path, "rt", encoding=encoding.replace("ascii", "utf-8")) as text:
             while line := text.readline(64 * limits.GENES):  # a longer one is past the limits
-                yield number, line.removesuffix("\n")
+                yield number, line
                 number += 1
     except UnicodeDecodeError as error:
         number += error.object.count(b"\n", 0, error.start)
@@ -112,12 +112,12 @@ def delimited(lines: Iterator[Row], name: str) -> tuple[Origin, Iterator[Row]]:
 
 def _rows(lines: Iterator[Row], origin: Origin) -> Iterator[Row]:
     """The lines that are not blank. Those that a quoted cell runs over make one row."""
-    padding, spaced = f' \t"{origin.separator}', origin.separator == " "
+    padding, spaced = f' \t\n"{origin.separator}', origin.separator == " "
     for number, line in lines:
         if spaced and ("  " in line or "\t" in line or line[:1] == " "):  # lined up for the eye
-            line = re.sub(r'("[^"]*")|[ \t]+', lambda found: found[1] or " ", line.strip())
+            line = re.sub(r'("[^"]*")|[ \t]+', lambda found: found[1] or " ", line.strip()) + "\n"
         if '"' in line and line.count('"', 0, line.rfind('"') + 1) % 2:
-            line = origin.joined(origin.cells((number, line), (f"{text}\n" for _, text in lines)))
+            line = origin.joined(origin.cells((number, line), (text for _, text in lines)))
         if line.lstrip(padding):
             yield number, line
 

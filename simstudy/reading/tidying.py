@@ -22,7 +22,7 @@ def tidy(matrix: Matrix, request: Request) -> Bools:
     The others stay for now, as labels that go by position count them.
     """
     name, genes = request.name, matrix.values.columns.tolist()
-    keys = list(map(key, genes))
+    keys = key("\0".join(genes)).split("\0")[: len(genes)]  # at once, for speed
     if request.ignore:
         others = (*matrix.values.index, *matrix.annotation, *dict(matrix.about_genes))
         known = {*keys, *map(key, others)}

@@ -87,7 +87,7 @@ def words_of(heading: str) -> set[str]:
 
 def clean(cell: str) -> str:
     """A cell without its padding, and with each accent stored in one way."""
-    return unicodedata.normalize("NFC", cell.strip().strip("\0"))
+    return unicodedata.normalize("NFC", cell.replace("\0", " ").strip())
 
 
 def as_text(value: Any) -> str:
