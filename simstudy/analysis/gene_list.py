@@ -11,7 +11,7 @@ from simstudy.analysis.formats import Block, Entry, Table, wrapped
 from simstudy.analysis.rounding import significant_decimals
 from simstudy.analysis.verdict import Verdict, verdict_of
 from simstudy.errors import InputError
-from simstudy.wording import class_text, value_text
+from simstudy.wording import class_text, counted, listed, value_text
 
 COLUMNS = ["gene", "rank", "selected", "frequency", "weight"]
 COLUMNS += ["log_fold_change", "p_value", "q_value"]  # which cubes of version 0.1.0 lack
@@ -57,18 +57,24 @@ def top_genes(cube: xr.Dataset, most: int) -> Table:
         )
         for row in top.to_dict("records")
     ]
-    key = f"Fitted on all samples, the method selected {len(selected):,} of {len(genes):,} genes."
+    key = " ".join(_about_the_list(genes, most, noise=bool(verdict and not verdict.shown)))
+    notes = [" ".join(_meanings(cube, top))] if rows else []
+    return Table("", key, [Block("", ["gene"], columns, rows)] if rows else [], notes)
+
+
+def _about_the_list(genes: pd.DataFrame, most: int, noise: bool) -> Iterator[str]:
+    chosen = genes["selected"]
+    size, others = int(chosen.sum()), int((~chosen).sum())
+    which = f"{size:,} of {counted(len(genes), 'gene')}"
+    shown = f", of which these are the first {most}" * (size > most)
+    yield f"Fitted on all samples, the method selected {which}{shown}."
     differ = genes.reindex(columns=COLUMNS)["q_value"] <= Q_LEVEL
-    if verdict and not verdict.shown and not differ[genes["selected"]].any():
-        key += " Noise would give such a list too."
+    if size and noise and not differ[chosen].any():
+        yield "Noise would give such a list too."
     if "q_value" in genes:
-        key += (
-            f" Taken one at a time, {differ[genes['selected']].sum():,} of them differ between the "
-            f"classes (q ≤ {Q_LEVEL}), and {differ[~genes['selected']].sum():,} of the others."
-        )
-    if len(top) < len(selected):
-        key += f" These are the first {most}."
-    return Table("", key, [Block("", ["gene"], columns, rows)], [" ".join(_meanings(cube, top))])
+        counts = [f"{differ[chosen].sum():,} of the {size:,} selected"] * bool(size)
+        counts += [f"{differ[~chosen].sum():,} of the other {others:,}"] * bool(others)
+        yield f"Taken one at a time, {listed(counts)} differ between the classes (q ≤ {Q_LEVEL})."
 
 
 def _meanings(cube: xr.Dataset, top: pd.DataFrame) -> Iterator[str]:

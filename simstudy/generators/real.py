@@ -36,7 +36,7 @@ class RealData(Source):
         groups = "" if self.groups is None else f" in {self.groups.max() + 1} groups"
         missing = counted(int(np.isnan(self.values).sum()), "missing value")
         return (
-            f"{self.name}: {genes:,} genes × {samples:,} samples ({classes}){groups}, "
+            f"{self.name}: {counted(genes, 'gene')} × {samples:,} samples ({classes}){groups}, "
             f"transform {self.transform}, {missing}"
         )
 

@@ -24,7 +24,7 @@ def warnings_about(source: RealData) -> Iterator[str]:
         yield (
             f"The classes differ in depth, the total of a sample's raw values (median "
             f"{_medians(source.depths, y, names, ',.0f')}; p = {p:.1g}). That alone can make genes "
-            "seem to predict, even after scaling for it."
+            f"seem to predict{', even after scaling for it' * (source.transform == 'log-cpm')}."
         )
     missing = np.isnan(source.values).mean(axis=0)
     if (p := p_value(missing, y, units)) < LEVEL:

@@ -81,8 +81,9 @@ def decide(
         return False, "No batch holds two classes, so there is nothing to compare.", None
     if labellings < FEWEST_LABELLINGS:
         reason = (
-            f"These samples can be divided among the classes in only {counted(labellings, 'way')}: "
-            f"too few for any result to reach p ≤ {LEVEL}. That takes more samples."
+            "This design lets the samples be divided among the classes in only "
+            f"{counted(labellings, 'way')}: too few for any result to reach p ≤ {LEVEL}. "
+            "Within one batch, 4 + 4 independent samples would do, or six pairs."
         )
         return False, reason, None
     if evidence.z <= MARGIN:
@@ -101,8 +102,8 @@ def _notes(source: RealData, missed: np.ndarray, has_auc: bool) -> Iterator[str]
         )
     if source.batches is not None:
         yield (
-            "Only the AUC and the verdict allow for the batches. The errors, the gene list and the "
-            "model are not adjusted, and may owe something to them."
+            "The errors, the gene list, its q-values and the model are not adjusted for the "
+            "batches, and may owe something to them."
         )
     if not has_auc:
         yield "No fold holds a pair to compare, so there is no AUC. Fewer folds would give one."

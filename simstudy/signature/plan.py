@@ -16,12 +16,10 @@ from simstudy.analysis.formats import wrapped
 from simstudy.errors import InputError
 from simstudy.files import check_writable, copy_aside, free_number, replacing
 from simstudy.generators.real import RealData
-from simstudy.generators.source import load_source, source_key
+from simstudy.generators.source import source_key
 from simstudy.runner.dry_run import dry_run
 from simstudy.runner.output import Output
-from simstudy.runner.pool import MethodFailed
 from simstudy.runner.sweep import check_workers, run_work
-from simstudy.runner.wording import failure_text
 from simstudy.runner.work import Work, make_work
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.levels import Level
@@ -29,9 +27,10 @@ from simstudy.scenario.model import Scenario
 from simstudy.signature.confounders import FEWEST_IN_A_CLASS, warnings_about
 from simstudy.signature.defaults import DEFAULTS
 from simstudy.signature.projection import GUESSING, MOST_CHECKED, LearningCurve
-from simstudy.signature.request import REPEATS, scenario_for, suited
-from simstudy.signature.samples import named_samples, units_by_class, units_of
+from simstudy.signature.request import REPEATS, scenario_for
+from simstudy.signature.samples import units_by_class, units_of
 from simstudy.signature.scoring import effective_n
+from simstudy.signature.steps import preview, read, usual_size, whole_cube
 from simstudy.wording import listed, shown
 
 if TYPE_CHECKING:
@@ -114,10 +113,7 @@ def plan(
     and `low` and `high`: a 90% interval that allows for the pilot's own luck.
     """
     check_workers(jobs, None)
-    given = {"labels": y, "groups": groups}
-    scenario = scenario_for(
-        X, repeats, settings | {k: v for k, v in given.items() if v is not None}
-    )
+    scenario = scenario_for(X, repeats, {"labels": y, "groups": groups} | settings)
     output = None if out is None else output_in(out)
     return Pilot.read(scenario, sizes).run(output, jobs, progress)
 
@@ -140,13 +136,11 @@ class Pilot:
     def read(cls, scenario: Scenario, sizes: Iterable[int] | None) -> "Pilot":
         if "folds" in scenario.fixed:
             raise InputError("plan varies folds itself, to trace the learning curve. Leave it out.")
-        data = scenario.cells[0].data
-        source = load_source(data)
-        assert isinstance(source, RealData)
+        key = source_key(scenario.cells[0].data)
+        scenario, source = read(scenario)
         _check_pilot(source)
         sizes = _checked_sizes(sizes, source)
 
-        scenario = suited(scenario, source)
         counts = sorted({min(folds, *units_by_class(source)) for folds in _FOLDS})
         scenario = replace(
             scenario,
@@ -155,14 +149,13 @@ class Pilot:
             fixed={name: value for name, value in scenario.fixed.items() if name != "folds"},
             levels={"folds": tuple(Level("folds", count, {"folds": count}) for count in counts)},
         )
-        work = make_work(scenario, load_sources(scenario, {source_key(data): source}))
+        work = make_work(scenario, load_sources(scenario, {key: source}))
         return cls(source, work, sizes)
 
     def forecast(self, output: Output, jobs: int | None, fresh: bool) -> str:
         """What `run` would cost. It writes nothing."""
-        warnings = (f"Warning: {text}" for text in self._warnings())
-        lines = [*warnings, self.source.describe(), *named_samples(self.source)]
-        return "\n".join([*map(wrapped, lines), dry_run(self.work, output, fresh, jobs)])
+        cost = dry_run(self.work, output, fresh, jobs)
+        return f"{preview(self.source, self._warnings())}\n{cost}"
 
     def run(
         self,
@@ -174,16 +167,11 @@ class Pilot:
     ) -> Plan:
         log.info("Read %s.", self.source.describe())
         run = run_work(self.work, output, jobs, fresh=fresh, progress=progress, command=command)
-        if run.interrupted:
-            raise KeyboardInterrupt
-        if run.failures:
-            raise MethodFailed(failure_text(run.failures, None))
-
-        y, units = self.source.y, units_of(self.source)
+        cube, y, units = whole_cube(run), self.source.y, units_of(self.source)
         pilot = harmonic_mean(np.bincount(y).tolist())
         curve = LearningCurve(
-            sizes=pilot * (1 - 1 / run.cube["folds"].values),
-            errors=run.cube["balanced_error"].mean("replicate").values,
+            sizes=pilot * (1 - 1 / cube["folds"].values),
+            errors=cube["balanced_error"].mean("replicate").values,
             pilot=pilot,
             independent=harmonic_mean([effective_n(units[y == label]) for label in (0, 1)]),
         )
@@ -205,9 +193,7 @@ class Pilot:
     def _warnings(self) -> Iterator[str]:
         source, method = self.source, self.work.recipes[0].cell.selection
         yield from warnings_about(source)
-        usual: dict[str, Any] = DEFAULTS | {
-            "size_rule": min(DEFAULTS["size_rule"], len(source.values))
-        }
+        usual = DEFAULTS | {"size_rule": usual_size(source)}
         if method.identity() != type(method)(**usual).identity():
             yield (
                 "The projection was checked on real cohorts with select's default method only. "

@@ -1,14 +1,11 @@
 """From what the user asked of `select` to a checked scenario of one cell."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simstudy.errors import InputError
 from simstudy.protocols.nested import NestedCV
@@ -17,9 +14,6 @@ from simstudy.scenario.loading import load_scenario
 from simstudy.scenario.model import Scenario
 from simstudy.scenario.settings import HOMES
 from simstudy.signature.defaults import DEFAULTS
-
-if TYPE_CHECKING:
-    from simstudy.generators.real import RealData
 
 REPEATS = 10
 
@@ -63,19 +57,6 @@ def _defaults(given: Mapping[str, Any], overrides: Sequence[str]) -> dict[str, A
     if given.get("f") == "auto" or any(typed):  # it is chosen along with the size
         del defaults["size_rule"]
     return defaults
-
-
-def suited(scenario: Scenario, source: RealData) -> Scenario:
-    """The scenario with those defaults lowered that are too large for these data."""
-    from simstudy.signature.samples import units_by_class
-
-    (cell,), fixed = scenario.cells, dict(scenario.fixed)
-    # With more folds than this, some pair of classes might never meet in one, and have no AUC.
-    meeting = max(sorted(units_by_class(source))[1], 2)
-    fixed.setdefault("folds", min(scenario.values("folds")[0], meeting))
-    if isinstance(size := fixed.get("size_rule"), int) and size == DEFAULTS.get("size_rule"):
-        fixed["size_rule"] = min(size, cell.selection.genes_ranked(len(source.values)))
-    return replace(scenario, fixed=fixed)
 
 
 def _name(data: Any) -> str:

@@ -19,12 +19,11 @@ from simstudy.analysis.gene_list import gene_table, selection_text
 from simstudy.arrays import Ints
 from simstudy.cube import provenance
 from simstudy.generators.real import RealData
-from simstudy.generators.source import load_source, source_key
+from simstudy.generators.source import source_key
 from simstudy.protocols.nested import NestedCV
 from simstudy.runner.dry_run import dry_run
-from simstudy.runner.pool import MethodFailed, Pool, pool
+from simstudy.runner.pool import Pool, pool
 from simstudy.runner.sweep import check_workers, run_work
-from simstudy.runner.wording import failure_text
 from simstudy.runner.work import Work, make_work
 from simstudy.scenario.checks import load_sources
 from simstudy.scenario.model import Scenario
@@ -36,9 +35,10 @@ from simstudy.signature.judging import judged
 from simstudy.signature.model import Model
 from simstudy.signature.permutations import PERMUTATIONS, does_as_well
 from simstudy.signature.repeats import CURVES, Repeat
-from simstudy.signature.request import REPEATS, scenario_for, suited
+from simstudy.signature.request import REPEATS, scenario_for
 from simstudy.signature.samples import named_samples, prediction_table, units_of, without_names
 from simstudy.signature.scoring import Comparisons
+from simstudy.signature.steps import preview, read, whole_cube
 
 log = logging.getLogger("simstudy")
 
@@ -93,10 +93,7 @@ def select(
     `predictions`, `cube`, and `model`, whose `predict` classifies a second cohort.
     """
     check_workers(jobs, None)
-    given = {"labels": y, "groups": groups, "batch": batch}
-    scenario = scenario_for(
-        X, repeats, settings | {k: v for k, v in given.items() if v is not None}
-    )
+    scenario = scenario_for(X, repeats, {"labels": y, "groups": groups, "batch": batch} | settings)
     return run_selection(scenario, None if out is None else Folder.checked(out), jobs, progress)
 
 
@@ -124,17 +121,14 @@ def run_selection(
             write=False,
             workers=fits.workers,
         )
-        if run.interrupted:
-            raise KeyboardInterrupt
-        if run.failures:
-            raise MethodFailed(failure_text(run.failures, None))
+        cube = whole_cube(run)
 
         def tester(real: float, labellings: list[Ints]) -> Iterator[bool]:
             return fits.map(partial(does_as_well, cell, seed, real), labellings, "permutations")
 
-        verdict, comparisons = judged(run.cube, source, seed, scenario.replicates, tester)
+        verdict, comparisons = judged(cube, source, seed, scenario.replicates, tester)
 
-    cube = _with_roc(final.added_to(run.cube, source), comparisons)
+    cube = _with_roc(final.added_to(cube, source), comparisons)
     if cube["error_by_size"].isnull().any():
         cube = cube.drop_vars([*CURVES, "list_size"])
     cube.attrs["provenance"] = _provenance(cube, work, source)
@@ -151,14 +145,9 @@ def run_selection(
 def forecast(scenario: Scenario, folder: Folder, jobs: int | None, fresh: bool) -> str:
     """What `run_selection` would read and cost. It writes nothing."""
     work, source = _prepared(scenario)
-    lines = [
-        *(f"Warning: {text}" for text in warnings_about(source)),
-        source.describe(),
-        *named_samples(source),
-    ]
     return "\n".join(
         [
-            *map(wrapped, lines),
+            preview(source, warnings_about(source)),
             dry_run(work, folder.output, fresh, jobs),
             f"Each result is a repeat. A narrow verdict takes up to {PERMUTATIONS} more.",
         ]
@@ -166,11 +155,9 @@ def forecast(scenario: Scenario, folder: Folder, jobs: int | None, fresh: bool) 
 
 
 def _prepared(scenario: Scenario) -> tuple[Work, RealData]:
-    data = scenario.cells[0].data
-    source = load_source(data)
-    assert isinstance(source, RealData)
-    scenario = suited(scenario, source)
-    sources, (cell,) = load_sources(scenario, {source_key(data): source}), scenario.cells
+    scenario, source = read(scenario)
+    (cell,) = scenario.cells
+    sources = load_sources(scenario, {source_key(cell.data): source})
     assert isinstance(cell.protocol, NestedCV)
     for name in {"C", "c_grid"}.intersection(scenario.fixed) - cell.selection.identity().keys():
         log.warning('%s has no effect, since it is for an SVM. Set classifier = "svm".', name)

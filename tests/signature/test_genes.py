@@ -86,7 +86,7 @@ def test_fold_changes_and_q_values(select, reference_data):
     limma = pd.read_csv(reference_data / "expected" / "golub-moderated-t.csv")
     assert genes.p_value.nsmallest(100).index.tolist() == limma.gene.tolist()
     others = (genes.q_value[~genes.selected] <= 0.05).sum()
-    assert f"30 of them differ between the classes (q ≤ 0.05), and {others} of" in " ".join(
+    assert f"30 of the 30 selected and {others} of the other 3,021 differ" in " ".join(
         str(found).split()
     )
 
@@ -181,3 +181,27 @@ def test_a_class_of_one_is_named(select, cohort):
     y.iloc[0] = "pool"
     with pytest.raises(InputError, match=r'lack "pool".*leave that class out with `classes`'):
         select(X, y)
+
+
+def test_constant_genes_do_not_fill_the_list(select, cohort):
+    X, y = cohort()
+    X.iloc[:, 12:] = 0.0
+    found = select(X, y)
+    assert sorted(found.model.genes) == sorted(X.columns[:12])
+    assert "3 of the 12 selected and 0 of the other 48 differ" in " ".join(str(found).split())
+    with pytest.raises(InputError, match="no gene varies"):
+        select(X * 0, y)
+
+
+def test_an_empty_list_is_said_to_be_so(select, cohort):
+    found = select(*cohort(), target_fdr=1e-30)
+    text = " ".join(str(found).split())
+    assert "selected 0 of 60 genes. Taken one at a time, 3 of the other 60 differ" in text
+    assert "Frequency" not in text
+
+
+def test_the_figure_gives_warnings_but_does_not_repeat_the_verdict(select, cohort):
+    figure = simstudy.plot(select(*cohort(samples=6)).cube)
+    text = " ".join(" ".join(text.get_text() for text in figure.texts).split())
+    assert "Warning: A class needs at least 4" in text
+    assert text.count("shown to predict") == 1

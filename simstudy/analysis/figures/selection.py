@@ -13,7 +13,7 @@ from simstudy.analysis.figures import levels
 from simstudy.analysis.figures.canvas import COLOURS, GREY, Canvas, text_width, wrap
 from simstudy.analysis.figures.lines import share_y_from_zero
 from simstudy.analysis.figures.panels import Request
-from simstudy.analysis.gene_list import OVERLAP, gene_table
+from simstudy.analysis.gene_list import gene_table
 from simstudy.analysis.verdict import Verdict, verdict_of
 from simstudy.errors import InputError
 from simstudy.wording import value_text
@@ -28,32 +28,31 @@ def draw(canvas: Canvas, request: Request) -> None:
     if (verdict := verdict_of(cube)) is None:
         raise InputError("this figure is for a cube that `select` made. Draw another kind.")
     canvas.title += f". {verdict.conclusion()}"
+    canvas.caveats = [f"Warning: {text}" for text in verdict.warnings]  # the panels show the rest
     genes = gene_table(cube)
     selected = int(genes["selected"].sum())
     if "roc" in cube:
         _draw_roc(canvas, cube["roc"], verdict)
     _draw_errors(canvas, cube, verdict, selected)
     top = genes.set_index("gene").reindex(cube["top_gene"].values).dropna(subset="rank")
-    _draw_frequencies(canvas, top)
-    if selected > len(top):
-        canvas.notes.append(f"These are the first {len(top)} of {selected:,} selected genes.")
+    _draw_frequencies(canvas, top, selected)
     _draw_heat_map(canvas, cube["expression"].sel(top_gene=top.index.to_numpy()), top)
 
 
 def _draw_roc(canvas: Canvas, roc: xr.DataArray, verdict: Verdict) -> None:
     within = " within batches" * bool(verdict.batches)
-    axes = canvas.panel((SIDE, SIDE), f"ROC curve{within}: AUC {verdict.auc:.2f}")
+    axes = canvas.panel((SIDE, SIDE), f"Held-out ROC curve{within}")
+    assert verdict.auc_interval
+    low, high = verdict.auc_interval
+    name = "Mean AUC of pairs" if len(verdict.class_errors) > 2 else "AUC"
+    label = f"{name} {verdict.auc:.2f}\n({low:.2f} to {high:.2f})"
+    axes.text(0.97, 0.03, label, ha="right", va="bottom")
     axes.plot([0, 1], [0, 1], color=GREY, linestyle="--")
     rates = [0, *roc["false_positive_rate"].values]
     axes.plot(rates, [0, *roc.values], color=SELECTED, drawstyle="steps-post", clip_on=False)
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="1 − specificity", ylabel="Sensitivity")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
-    canvas.notes.append(
-        "The ROC curve compares held-out samples within folds"
-        + ", and is the mean over pairs of classes" * (len(verdict.class_errors) > 2)
-        + "."
-    )
 
 
 def _draw_errors(canvas: Canvas, cube: xr.Dataset, verdict: Verdict, selected: int) -> None:
@@ -63,20 +62,18 @@ def _draw_errors(canvas: Canvas, cube: xr.Dataset, verdict: Verdict, selected: i
         name, curve = "balanced error", cube.get("balanced_error_by_size")
         error, interval = verdict.balanced_error, verdict.balanced_error_interval
         guessing = 1 - 1 / len(verdict.class_errors)
-    axes = canvas.panel((HEAT_WIDTH if "roc" in cube else SIDE, SIDE), f"The {name} by size")
+    title = f"{name.capitalize()} {error:.1%}" + ", not adjusted for batch" * bool(verdict.batches)
+    axes = canvas.panel((HEAT_WIDTH if "roc" in cube else SIDE, SIDE), title)
     size = max(selected, 1)
     if curve is not None:
         sizes = levels.number_axis(axes, "subset_size", design.labels(cube, "list_size"))
         errors = curve.values.reshape(-1, len(sizes)).mean(axis=0)
         (line,) = axes.plot(sizes, errors, color=COLOURS[2], marker="o" * (len(sizes) == 1))
         canvas.legend[line] = "lists of each size"
-        canvas.notes.append(
-            "The lowest point of the curve by size is picked with hindsight, so report the square."
-        )
+        canvas.notes.append("Report the square: the curve's lowest point is picked with hindsight.")
     else:
         axes.set_xticks([size], [str(selected)])
         axes.set_xlabel("Genes")
-        canvas.notes.append("The selector chooses its own size, so there is no curve by size.")
     axes.vlines(size, *interval, color=COLOURS[1], linewidth=1.2)
     axes.plot(size, error, "s", color=COLOURS[1], markersize=5, clip_on=False)
     canvas.legend[Line2D([], [], marker="s", color=COLOURS[1])] = "this method, 95% interval"
@@ -87,18 +84,18 @@ def _draw_errors(canvas: Canvas, cube: xr.Dataset, verdict: Verdict, selected: i
     axes.set_ylabel(f"Cross-validated {name}")
 
 
-def _draw_frequencies(canvas: Canvas, top: pd.DataFrame) -> None:
-    axes = canvas.panel((SIDE, HEIGHT), "Top genes, best first", new_row=True)
+def _draw_frequencies(canvas: Canvas, top: pd.DataFrame, selected: int) -> None:
+    title = f"The first {len(top)} of {selected:,} genes" if selected > len(top) else "Top genes"
+    axes = canvas.panel((SIDE, HEIGHT), f"{title}, best first", new_row=True)
     rows = range(len(top))
     axes.barh(rows, top["frequency"], color=np.where(top["selected"], SELECTED, UNSELECTED))
     axes.set_yticks(rows, [levels.shortened(value_text(name), 28) for name in top.index])
     axes.tick_params(axis="y", length=0, labelsize=7)
     axes.set(xlim=(0, 1), ylim=(len(top) - 0.5, -0.5), xlabel="Folds that selected it")
     axes.set_xticks([0, 0.5, 1], ["0", "50%", "100%"])
-    canvas.legend[Patch(color=SELECTED)] = "selected"
     if not top["selected"].all():
+        canvas.legend[Patch(color=SELECTED)] = "selected"
         canvas.legend[Patch(color=UNSELECTED)] = "not selected"
-    canvas.notes.append(OVERLAP)
 
 
 def _draw_heat_map(canvas: Canvas, expression: xr.DataArray, top: pd.DataFrame) -> None:
@@ -124,8 +121,8 @@ def _draw_heat_map(canvas: Canvas, expression: xr.DataArray, top: pd.DataFrame) 
     bar = canvas.figure.colorbar(mesh, cax=axes.inset_axes((1.03, 0.3, 0.03, 0.4)))
     bar.set_label("SDs from the gene's mean")
     canvas.notes.append(
-        "The genes were picked for telling these samples apart, so noise would show a pattern in "
-        "the heat map too." + " Missing values are grey." * bool(expression.isnull().any())
+        "The lower panels are no evidence: genes of pure noise recur and show a pattern too."
+        + " Missing values are grey." * bool(expression.isnull().any())
     )
 
 
