@@ -66,7 +66,7 @@ def test_the_reference_page_is_current():
 def test_the_pages_examples_load():
     page = PAGE.read_text(encoding="utf-8")
     examples = re.findall(r"(?s)```toml\n(.*?)```", page)
-    overrides = re.findall(r"(?m)^\| `--set '?(.+?)'?` \|", page)
+    overrides = re.findall(r"(?m)(?:^\||`,) `--set '?([^`]+?)'?`", page)
     assert examples
     assert overrides
     for example in examples:
