@@ -137,6 +137,11 @@ def provenance(cube: xr.Dataset) -> dict[str, Any]:
     return record
 
 
+def is_of_first_release(record: Mapping[str, Any]) -> bool:
+    """Whether version 0.1.0 computed the results. It did not record which settings can act."""
+    return "effective" not in record
+
+
 def seed_and_replicate(record: Mapping[str, Any], replicate: int) -> tuple[int, int]:
     """What a label of `replicate` was drawn from. A merged cube counts on from seed to seed."""
     *earlier, last = record.get("seeds") or [record["scenario"]]

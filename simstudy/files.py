@@ -76,23 +76,19 @@ def cannot_write(path: str | os.PathLike[str], reason: str) -> InputError:
     )
 
 
-def numbered(path: Path, number: int) -> Path:
-    return path.with_stem(f"{path.stem}.{number}")
+def free_names(*paths: Path) -> list[Path]:
+    """Each as NAME.NUMBER.SUFFIX, with the first number from 1 that leaves all of them free."""
+    named = ([path.with_stem(f"{path.stem}.{n}") for path in paths] for n in itertools.count(1))
+    return next(names for names in named if not any(map(os.path.lexists, names)))
 
 
-def free_number(*paths: Path) -> int:
-    """The first number from 1 with which none of these paths is taken."""
-    return next(
-        number
-        for number in itertools.count(1)
-        if not any(os.path.lexists(numbered(path, number)) for path in paths)
-    )
-
-
-def copy_aside(path: Path, number: int) -> Path:
-    """Keep a file as NAME.NUMBER.SUFFIX. Moving it would leave `path` empty for a moment."""
-    kept = numbered(path, number)
-    with replacing(kept) as copy:
-        shutil.copyfile(path, copy)
-    shutil.copystat(path, kept)  # last, since a read-only copy could not be synced
-    return kept
+def copy_aside(*paths: Path) -> list[Path]:
+    """Keep those that exist under `free_names`. Moving one would leave its path empty a moment."""
+    copies = []
+    for path, kept in zip(paths, free_names(*paths), strict=True):
+        if path.exists():
+            with replacing(kept) as copy:
+                shutil.copyfile(path, copy)
+            shutil.copystat(path, kept)  # last, since a read-only copy could not be synced
+            copies.append(kept)
+    return copies

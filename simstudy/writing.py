@@ -10,6 +10,13 @@ from typing import Any
 import tomli_w
 
 
+def as_swept(levels: list[dict[str, Any]]) -> Any:
+    """A dimension's levels, which a provenance lists, as a key of [sweep] takes them."""
+    if isinstance(levels[0]["label"], str):
+        return {level["label"]: level["value"] for level in levels}
+    return [level["label"] for level in levels]
+
+
 def toml_line(key: str, value: Any) -> str:
     return f"{toml_key(key)} = {toml_value(value)}"
 

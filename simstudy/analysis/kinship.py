@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from simstudy.analysis.design import SECTIONS
+from simstudy.cube import is_of_first_release
 from simstudy.errors import InputError
 from simstudy.wording import listed, shown, value_text
 
@@ -41,7 +42,7 @@ def check_one_study(first: Record, second: Record, names: tuple[str, str]) -> No
 def _versions(*records: Record) -> list[str]:
     def versions(record: Record) -> dict[str, Any]:
         return {
-            "simstudy's method": (record["method_version"], "effective" in record),
+            "simstudy's method": (record["method_version"], is_of_first_release(record)),
             "numpy's version": record["versions"]["numpy"].split(".")[:2],
         }
 

@@ -18,6 +18,7 @@ from simstudy.analysis.kinship import Record, check_one_study, meaning
 from simstudy.cube import DONE, FAILED, NOT_RUN, Failure, Label
 from simstudy.errors import InputError
 from simstudy.wording import counted, listed, shown, value_text
+from simstudy.writing import as_swept
 
 log = logging.getLogger("simstudy")
 
@@ -197,12 +198,7 @@ def _provenance(
     parts: list[_Part], levels: dict[str, list[dict[str, Any]]], seeds: dict[int, int]
 ) -> dict[str, Any]:
     first = parts[0].record
-    sweep = {
-        key: {level["label"]: level["value"] for level in found}
-        if isinstance(found[0]["label"], str)
-        else [level["label"] for level in found]
-        for key, found in zip(first["scenario"]["sweep"], levels.values(), strict=True)
-    }
+    sweep = dict(zip(first["scenario"]["sweep"], map(as_swept, levels.values()), strict=True))
     replicates = max(seeds.values())
     record = dict(first) | {
         "command": None,

@@ -156,7 +156,10 @@ REAL = tuple(RealSettings.model_fields)
 READING = tuple(ReadingSettings.model_fields)
 
 # Stored results that predate these settings are those of their defaults.
-_ADDED = ("effect", "modules", "overlap", "batch_effect", "confounding", "generator")
+_ADDED = {
+    name: SimulationSettings.model_fields[name].default
+    for name in ("effect", "modules", "overlap", "batch_effect", "confounding", "generator")
+}
 
 
 class DataSettings(ReadingSettings, RealSettings, SimulationSettings):
@@ -207,10 +210,10 @@ class DataSettings(ReadingSettings, RealSettings, SimulationSettings):
 
     def identity(self) -> dict[str, Any]:
         """What can affect results. Tables, and how they are read, count by their fingerprints."""
-        defaults = [name for name in _ADDED if getattr(self, name) == _default(name)]
+        values = vars(self)
+        defaults = [name for name, default in _ADDED.items() if values[name] == default]
         silent = {"noise", *self.foreign, *self.idle, *defaults}
-        values = {name: getattr(self, name) for name in SIMULATION if name not in silent}
-        return {name: value for name, value in values.items() if value is not None}
+        return {n: values[n] for n in SIMULATION if n not in silent and values[n] is not None}
 
     @model_validator(mode="before")
     @classmethod
@@ -289,7 +292,3 @@ class DataSettings(ReadingSettings, RealSettings, SimulationSettings):
                     f"{name} is set, but no table is. Set dataset (real data) or noise (a pilot "
                     f"study), or remove {name}."
                 )
-
-
-def _default(name: str) -> Any:
-    return SimulationSettings.model_fields[name].default

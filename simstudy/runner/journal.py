@@ -19,7 +19,7 @@ from pathlib import Path
 from filelock import SoftFileLease, Timeout
 
 from simstudy.errors import InputError
-from simstudy.files import cannot_write, free_number, numbered
+from simstudy.files import cannot_write, free_names
 from simstudy.runner.records import Fields, fields_of
 
 log = logging.getLogger("simstudy")
@@ -244,7 +244,7 @@ def _lock_and_check(connection: sqlite3.Connection, path: Path, write: bool) -> 
 def _set_aside(path: Path, damage: _Damaged) -> None:
     aside = path.with_name(f"{path.name}.damaged")
     if os.path.lexists(aside):
-        aside = numbered(aside, free_number(aside))
+        (aside,) = free_names(aside)
     path.rename(aside)
     log.warning("%s is damaged (%s). It is kept as %s, and a new one starts.", path, damage, aside)
 

@@ -20,7 +20,6 @@ from simstudy.files import (
     cannot_write,
     check_writable,
     copy_aside,
-    free_number,
     remove_partial,
     replacing,
 )
@@ -75,7 +74,7 @@ def save(cube: xr.Dataset, path: Path, overwrite: bool, work: Work | None = None
     with replacing(path) as temporary:
         cubes.write(cube, temporary)
         if not overwrite and path.exists() and (reason := _reason_to_keep(path, cube, work)):
-            kept = copy_aside(path, free_number(path))
+            (kept,) = copy_aside(path)
             log.info("Kept the earlier %s as %s: %s.", path, kept, reason)
 
 
@@ -119,7 +118,7 @@ def _lost_results(old: xr.Dataset, new: xr.Dataset, work: Work | None) -> int:
     kept: dict[str | None, Bools] = {}
     for index, (key, done) in enumerate(zip(new_record["cells"], new_done, strict=True)):
         kept[key] = kept.get(key, False) | done
-        if work and "prose" not in old_record:  # as in a cube of version 0.1.0
+        if work:
             kept[old_key(work, index, old_record)] = kept[key]
     kept.pop(None, None)  # results with no key are never the same as any other
 

@@ -19,7 +19,7 @@ def pack(
     fields: Fields, values: Mapping[str, object], seconds: float, warned: Counter[str]
 ) -> bytes:
     values = {**values, "seconds": seconds, "warnings": warned.total()}
-    record = np.array(tuple(values[name] for name, _, _ in fields), record_type(fields))
+    record = np.array(tuple([values[name] for name, _, _ in fields]), record_type(fields))
     messages = json.dumps(dict(warned.most_common(_MOST_MESSAGES))) if warned else ""
     return zlib.compress(record.tobytes(), level=1) + messages.encode()
 

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from simstudy.cube import is_of_first_release
 from simstudy.runner.records import Fields, fields_of
 from simstudy.runner.work import Work, key_of
 from simstudy.scenario.settings import SECTIONS
@@ -55,7 +56,9 @@ def matches(work: Work, cells: Iterable[tuple[str, bytes]]) -> Iterator[tuple[st
 
 
 def old_key(work: Work, index: int, provenance: Mapping[str, Any]) -> str | None:
-    """The key that a cell would have in the cube of this provenance, if 0.1.0 had made that."""
+    """The key that a cell would have in the cube of this provenance, if 0.1.0 made that."""
+    if not is_of_first_release(provenance):
+        return None
     identity, recipe = work.identity(index), work.recipes[index]
     if identity is None or not identity["settings"].keys() <= _SETTINGS.keys():
         return None

@@ -56,20 +56,21 @@ class Results:
         """Take finished replicates of one cell."""
         if not records:
             return
-        replicates = np.array(list(records))
-        unpacked = unpack(fields, records.values())
-        if lacking := sorted({*self.work.recipes[index].fields} - {*fields}):
-            self.lacking[tuple(name for name, _, _ in lacking)] += len(records)
+        replicates, unpacked = np.array(list(records)), unpack(fields, records.values())
+        wanted = self.work.recipes[index].fields
+        if fields != wanted and (lost := {*wanted} - {*fields}):
+            self.lacking[tuple(sorted(name for name, _, _ in lost))] += len(records)
+        held = unpacked.dtype.fields or ()
         for name, array in self.values.items():
-            if name not in (unpacked.dtype.names or ()):
-                array[index, replicates] = _blank(array)
-            elif unpacked[name].shape[1:] == array.shape[2:]:
-                array[index, replicates] = unpacked[name]
+            if name not in held:
+                array[index][replicates] = _blank(array)
+            elif (own := unpacked[name]).shape[1:] == array.shape[2:]:
+                array[index][replicates] = own
             else:
-                padded = np.full((len(unpacked), *array.shape[2:]), _blank(array), array.dtype)
+                padded = np.full((len(own), *array.shape[2:]), _blank(array), array.dtype)
                 places: Any = (slice(None), *self.work.places(index, name))
-                padded[places] = unpacked[name]
-                array[index, replicates] = padded
+                padded[places] = own
+                array[index][replicates] = padded
         for replicate in replicates[self.values["warnings"][index, replicates] > 0].tolist():
             self.messages[index, replicate] = messages(records[replicate])
         self.reused[index, replicates] = reused

@@ -49,9 +49,12 @@ class Schedule:
         return self._count + len(self._retries)
 
     def add(self, index: int, replicates: Ints) -> None:
+        """`replicates` are ascending, and none of them is waiting."""
         if len(replicates):
             self._count += len(replicates)
-            self._waiting[index] = np.union1d(replicates, self._waiting.get(index, replicates))
+            if index in self._waiting:
+                replicates = np.union1d(replicates, self._waiting[index])
+            self._waiting[index] = replicates
 
     def retry(self, task: Task) -> None:
         """One result at a time, so that one which kills workers takes no other with it."""

@@ -19,15 +19,14 @@ class Level:
     label: Label
     settings: dict[str, Any]  # what it sets, in normal form: the key alone, unless it is a variant
 
-    def value(self, folder: Path | None) -> Any:
-        """As a scenario file has it."""
-        settings = {name: plain(value, folder) for name, value in self.settings.items()}
-        return settings.get(self.key, settings)
-
     def written(self, folder: Path | None) -> dict[str, Any]:
         """As a cube's provenance has it."""
         settings = {name: plain(value, folder) for name, value in self.settings.items()}
-        return {"label": self.label, "value": self.value(folder), "settings": settings}
+        return {
+            "label": self.label,
+            "value": settings.get(self.key, settings),
+            "settings": settings,
+        }
 
 
 # (name, its value as given, what a message calls it) -> the value in normal form

@@ -16,6 +16,7 @@ from simstudy.scenario.levels import Level
 from simstudy.scenario.settings import SECTIONS, StudySettings, home_of, is_keyword, model_of
 from simstudy.settings import plain
 from simstudy.wording import place_words, value_text
+from simstudy.writing import as_swept
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,10 +139,8 @@ class Scenario:
                 name: plain(value, folder) for name, value in values.items() if name not in swept
             }
         document["sweep"] = {
-            levels[0].key: {level.label: level.value(folder) for level in levels}
-            if isinstance(levels[0].label, str)
-            else self.dimensions[name]
-            for name, levels in self.levels.items()
+            levels[0].key: as_swept([level.written(folder) for level in levels])
+            for levels in self.levels.values()
         }
         return document
 

@@ -16,7 +16,6 @@ from simstudy.files import (
     OTHER_FORMATS,
     check_writable,
     copy_aside,
-    free_number,
     remove_partial,
     replacing,
 )
@@ -68,8 +67,8 @@ class Folder:
             write_report(cube, new[REPORT], cube_path=str(self.path / CUBE))
             earlier = [self.path / name for name in FILES if (self.path / name).exists()]
             if not all(_is_same(old, new[old.name]) for old in earlier):
-                number = free_number(*(self.path / name for name in FILES))
-                names = listed([copy_aside(old, number).name for old in earlier])
+                kept = copy_aside(*(self.path / name for name in FILES))
+                names = listed(path.name for path in kept)
                 log.info("Kept the earlier results in %s as %s.", self.path, names)
 
 

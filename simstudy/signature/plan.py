@@ -14,7 +14,7 @@ import pandas as pd
 
 from simstudy.analysis.formats import wrapped
 from simstudy.errors import InputError
-from simstudy.files import check_writable, copy_aside, free_number, replacing
+from simstudy.files import check_writable, copy_aside, replacing
 from simstudy.generators.real import RealData
 from simstudy.generators.source import source_key
 from simstudy.runner.dry_run import dry_run
@@ -255,6 +255,5 @@ def _write(found: Plan, folder: Path) -> None:
         found.table.to_csv(table, index=False, float_format="%.4f")
         write_figure(found.plot(), figure, "png")
         if paths[0].exists() and paths[0].read_bytes() != table.read_bytes():
-            number = free_number(*paths)
-            kept = [copy_aside(path, number).name for path in paths if path.exists()]
+            kept = [path.name for path in copy_aside(*paths)]
             log.info("Kept the earlier plan in %s as %s.", folder, listed(kept))
