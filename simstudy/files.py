@@ -58,6 +58,12 @@ def _partial(target: Path) -> str:
     return f".partial-{zlib.crc32(os.fsencode(target.name)):08x}-"
 
 
+def check_suffix(path: str | os.PathLike[str], what: str, *suffixes: str) -> None:
+    """So that a slip cannot put a table or a page in the place of a cube or a scenario."""
+    if Path(path).suffix.lower() not in suffixes:
+        raise InputError(f"{path} is no name for {what}. End it in {suffixes[0]}.")
+
+
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Refuse a path that no file can be written to. Leaves nothing behind."""
     target = Path(os.path.realpath(path))

@@ -5,7 +5,6 @@ import io
 import os
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -23,8 +22,7 @@ from simstudy.analysis.rerun import rerun_commands, scenario_toml
 from simstudy.analysis.tables import build_table
 from simstudy.analysis.verdict import verdict_of
 from simstudy.cube import by_traceback, failures, warning_messages
-from simstudy.errors import InputError
-from simstudy.files import check_writable, write_text
+from simstudy.files import check_suffix, check_writable, write_text
 from simstudy.wording import replay_command
 
 MOST_LISTED, MOST_GENES = 20, 50
@@ -54,8 +52,7 @@ def write_report(
     cube_path: str | None = None,
 ) -> None:
     """Write the page. `cube_path` is what the commands that it shows call the cube's file."""
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{path} is no name for a web page. End it in .html.")
+    check_suffix(path, "a web page", ".html", ".htm")
     check_writable(path)
     record, verdict = design.record(cube), verdict_of(cube)
     if verdict and measures is None:  # without the seconds, a second run writes the same page

@@ -3,7 +3,7 @@
 import argparse
 
 from simstudy.cli import views
-from simstudy.files import write_text
+from simstudy.files import check_suffix, write_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,6 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     measures = views.measures(args)
+    if args.out is not None:
+        check_suffix(args.out, "a table", ".csv")
     with views.chosen_part(args) as cube:
         from simstudy.analysis.spreadsheet import results_csv
 

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
         from simstudy.signature.plan import FILES, Pilot, output_in
         from simstudy.wording import listed
 
-        check_workers(args.jobs, None)
+        check_workers(args.jobs)
         output = output_in(args.out or Path("results", scenario.name))
         pilot = Pilot.read(scenario, args.sizes)
     if args.dry_run:

@@ -22,14 +22,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from simstudy.analysis.gene_list import csv_text
-    from simstudy.files import write_text
+    from simstudy.files import check_suffix, write_text
     from simstudy.signature.storing import load_model
 
     out = Path(args.out).expanduser() if args.out else None
-    if out and out.suffix.lower() != ".csv":
-        raise InputError(f"{args.out} is no name for a table. End it in .csv.")
-    if out and out.resolve() == Path(args.data).expanduser().resolve():
-        raise InputError(f"{args.out} is the data. Give --out another name.")
+    if out:
+        check_suffix(args.out, "a table", ".csv")
+        if out.resolve() == Path(args.data).expanduser().resolve():
+            raise InputError(f"{args.out} is the data. Give --out another name.")
     model = load_model(args.model, trust=args.trust)
     table = model.table(args.data, ignore=args.ignore or (), columns=args.columns or ())
     text = csv_text(table.reset_index(names="sample"))

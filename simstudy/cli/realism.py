@@ -31,10 +31,10 @@ def run(args: argparse.Namespace) -> int:
     from simstudy.runner.pool import MethodFailed
     from simstudy.runner.sweep import check_workers
 
-    out = Path("results", f"{scenario.name}-realism.png") if args.out is None else args.out
+    out = Path(args.out or f"results/{scenario.name}-realism.png").expanduser()
     file_format = image_format(out)
     check_writable(out)
-    check_workers(args.jobs, None)
+    check_workers(args.jobs)
     try:
         found = compare(scenario, args.arrays, args.jobs, not args.quiet)
     except MethodFailed as failure:

@@ -73,7 +73,7 @@ def _fits(outcome: Outcome, work: Work) -> Iterator[str]:
 def _values(result: Result, work: Work) -> Iterator[str]:
     for name, variable in work.variables.items():
         if not variable.dims:
-            yield f"{name:20}{result.values[name]:.6g}"
+            yield f"{name:19} {result.values[name]:.6g}"
         elif variable.dims[-1] == "subset_size":
             yield from _curves(result.values[name], variable.dims[0], work)
 

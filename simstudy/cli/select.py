@@ -98,7 +98,7 @@ def _run(args: argparse.Namespace) -> int:
     from simstudy.signature.select import forecast, run_selection
     from simstudy.wording import listed
 
-    check_workers(args.jobs, None)
+    check_workers(args.jobs)
     folder = Folder.checked(args.out or Path("results", scenario.name))
     if args.dry_run:
         print(forecast(scenario, folder, args.jobs, args.fresh))

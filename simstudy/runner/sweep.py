@@ -163,7 +163,7 @@ def _remark(results: Results, cube: xr.Dataset) -> None:
         log.warning("%s", warnings_text(int(counts.sum()), commonest, int((counts > 0).sum())))
 
 
-def check_workers(jobs: int | None, client: object) -> None:
+def check_workers(jobs: int | None, client: object = None) -> None:
     if isinstance(client, str) and not client.strip():  # most likely an unset shell variable
         raise InputError("the scheduler's address is empty. Give one such as tcp://HOST:8786.")
     if jobs is None:

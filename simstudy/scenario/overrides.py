@@ -21,7 +21,7 @@ _VERBATIM = (
 # Settings whose value is a list, which may be typed as a,b without brackets or quotes.
 _LISTS = (
     *("classes", "ignore", "columns", "missing"),
-    *("estimators", "c_grid", "snr", "samples_per_class"),
+    *("estimators", "c_grid", "snr", "samples_per_class", "measures"),
 )
 
 

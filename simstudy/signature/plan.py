@@ -112,7 +112,7 @@ def plan(
     An object with `plot()` and `table`, whose columns are `samples_per_class`, `balanced_error`,
     and `low` and `high`: a 90% interval that allows for the pilot's own luck.
     """
-    check_workers(jobs, None)
+    check_workers(jobs)
     scenario = scenario_for(X, repeats, {"labels": y, "groups": groups} | settings)
     output = None if out is None else output_in(out)
     return Pilot.read(scenario, sizes).run(output, jobs, progress)

@@ -92,7 +92,7 @@ def select(
     An object with `verdict` (with `shown`, `auc` and `balanced_error`), the DataFrames `genes` and
     `predictions`, `cube`, and `model`, whose `predict` classifies a second cohort.
     """
-    check_workers(jobs, None)
+    check_workers(jobs)
     scenario = scenario_for(X, repeats, {"labels": y, "groups": groups, "batch": batch} | settings)
     return run_selection(scenario, None if out is None else Folder.checked(out), jobs, progress)
 

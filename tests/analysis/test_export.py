@@ -43,6 +43,14 @@ def test_the_command_keeps_every_digit_and_keeps_text_as_text(make_cube, tmp_pat
     assert (tmp_path / "new" / "study.csv").read_text(encoding="utf-8") == text
 
 
+def test_it_never_takes_the_place_of_another_cube(cube, tmp_path, capsys):
+    for name in ("study.nc", "other.nc"):
+        write(cube, tmp_path / name)
+    assert main(["export", "study.nc", "--out", "other.nc"]) == 2
+    assert "End it in .csv" in capsys.readouterr().err
+    assert simstudy.load("other.nc").equals(cube)
+
+
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")
 def test_r_reads_it(cube, tmp_path):
     cube["fdr90"][0, 0, :5] = np.nan

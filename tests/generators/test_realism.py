@@ -72,13 +72,14 @@ def test_no_model_sees_an_array_that_it_is_compared_with():
         assert (np.median(own["sds"]) > 20) != (np.median(simulated["sds"]) > 20)
 
 
-def test_the_command_prints_the_table_and_draws_the_figure(command):
+def test_the_command_prints_the_table_and_draws_the_figure(command, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
     counts = pd.DataFrame(RNG.poisson(50 * 2**BANK)).add_prefix("s").rename("g{}".format)
     counts.to_csv("counts.csv", index_label="gene")
     Path("mine.toml").write_text(
         '[data]\nnoise = "counts.csv"\neffect = "thinning"\nresample = "held-out"\ntotal_genes = 50'
     )
-    ended = command("realism", "mine.toml", "--replicates=2", "--jobs=1", "--out=fit.svg")
+    ended = command("realism", "mine.toml", "--replicates=2", "--jobs=1", "--out=~/fit.svg")
     assert ended.status == 0
     assert "true_error" in ended.out
     assert "added to log-CPM" in ended.words

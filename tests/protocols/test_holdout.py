@@ -15,6 +15,7 @@ from sklearn.svm import SVC
 import simstudy
 from simstudy.protocols.outcome import Scored, area_under_curve
 from simstudy.protocols.protocols import evaluate
+from simstudy.scenario.loading import load_scenario
 from tests.protocols.cells import cell_and_source
 
 HOLDOUT = {"protocol": "holdout"}
@@ -174,6 +175,12 @@ def test_a_users_measures_become_variables_and_replay(command, protocol, auc):
     Path("mine.py").write_text(OWN.replace(".sum()", ".sum() + 1"))
     again = simstudy.sweep(scenario, "own.nc", jobs=1, progress=False)
     np.testing.assert_allclose(again["found"], cube["found"] + 1)
+
+
+def test_measures_can_be_listed_on_the_command_line():
+    Path("mine.py").write_text(OWN)
+    scenario = load_scenario("tapia", ["measures=mine.py:found,mine.py:area"])
+    assert [measure.bare_name for measure in scenario.measures] == ["found", "area"]
 
 
 def test_a_measure_that_cannot_serve_says_why():
