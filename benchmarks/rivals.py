@@ -18,7 +18,6 @@ from benchmarks.same_work import first_replicates
 from benchmarks.timing import print_table, seconds
 from simstudy.runner.sweep import run_work
 from simstudy.runner.work import make_work
-from simstudy.scenario.checks import load_sources
 from simstudy.scenario.loading import load_scenario
 
 GENES = [200, 20_000]
@@ -94,7 +93,7 @@ PLAIN = {
 def sweep_seconds(scenario, replicates):
     """The CPU time of a sweep, once its data are read."""
     loaded = load_scenario(scenario, replicates=replicates)
-    work = make_work(loaded, load_sources(loaded))
+    work = make_work(loaded)
     start = time.process_time()
     run_work(work, jobs=1, progress=False)
     return time.process_time() - start

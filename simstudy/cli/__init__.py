@@ -41,6 +41,14 @@ COMMANDS: list[str] = [
 SOME_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, interrupts.STATUS
 
 
+def add_run_arguments(parser: argparse.ArgumentParser, examples: str) -> None:
+    """Those of every command that computes. `examples` are of --set."""
+    add, changing = parser.add_argument, f"change a setting, as in {examples}; may be repeated"
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help=changing)
+    add("--jobs", type=int, metavar="N", help="local workers (default: every usable core)")
+    add("--quiet", action="store_true", help="show no progress bar")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from simstudy.cli import SOME_FAILED
+from simstudy.cli import SOME_FAILED, add_run_arguments
 from simstudy.errors import InputError
 
 if TYPE_CHECKING:
@@ -49,17 +49,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--missing", action="append", metavar="VALUE", help='a value that means "not measured"')
     add("--out", metavar="DIR", help="the folder for the results (default: results/NAME)")
     add("--repeats", type=int, default=10, metavar="N", help="runs of nested-cv (default: 10)")
-    add(
-        "--set",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="change a setting, as in selector=f-ratio or size_rule=20; may be repeated",
-    )
-    add("--jobs", type=int, metavar="N", help="local workers (default: every usable core)")
+    add_run_arguments(parser, "selector=f-ratio or size_rule=20")
     add("--fresh", action="store_true", help="reuse nothing from the journal")
     add("--dry-run", action="store_true", help="check the input, estimate the time, and stop")
-    add("--quiet", action="store_true", help="show no progress bar")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -7,7 +7,7 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from simstudy.cli import INTERRUPTED, SOME_FAILED
+from simstudy.cli import INTERRUPTED, SOME_FAILED, add_run_arguments
 
 if TYPE_CHECKING:
     from simstudy.runner.output import Output
@@ -28,15 +28,7 @@ def add_scenario_arguments(parser: argparse.ArgumentParser) -> None:
         help="a scenario file, or the name of a shipped scenario (default: tapia)",
     )
     add("--replicates", type=int, metavar="N", help="replicates of each cell")
-    add(
-        "--set",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="change a setting, as in snr=high, f=0.5 or 'sweep.f=[0.2,0.5]'; may be repeated",
-    )
-    add("--jobs", type=int, metavar="N", help="local workers (default: every usable core)")
-    add("--quiet", action="store_true", help="show no progress bar")
+    add_run_arguments(parser, "snr=high, f=0.5 or 'sweep.f=[0.2,0.5]'")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +56,6 @@ def run(args: argparse.Namespace) -> int:
     from simstudy.runner.sweep import check_workers, run_work
     from simstudy.runner.wording import work_text
     from simstudy.runner.work import make_work
-    from simstudy.scenario.checks import load_sources
 
     check_workers(args.jobs, args.scheduler)
     output = Output.checked(
@@ -72,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
     )
     if not args.no_plot:
         check_writable(output.figure)
-    work = make_work(scenario, load_sources(scenario))
+    work = make_work(scenario)
     if args.dry_run:
         from simstudy.runner.dry_run import dry_run
 

@@ -166,7 +166,8 @@ def _often_at_floor(bank: Bank) -> Bools:
     """The genes in which many arrays repeat the least value of their class."""
     parts = (bank.values[:, bank.classes == label] for label in np.unique(bank.classes))
     repeats = sum((part == part.min(axis=1, keepdims=True)).sum(axis=1) - 1 for part in parts)
-    return np.greater(repeats, max(_MOST_TIED * bank.arrays, 1))
+    often: Bools = np.greater(repeats, max(_MOST_TIED * bank.arrays, 1))
+    return often
 
 
 def _models(scenario: Scenario, data: DataSettings) -> dict[str, DataSettings]:

@@ -18,7 +18,6 @@ from simstudy.errors import InputError
 from simstudy.protocols import protocols
 from simstudy.runner.released import old_key
 from simstudy.runner.work import Work, make_work
-from simstudy.scenario.checks import load_sources
 from simstudy.scenario.loading import load_scenario
 from simstudy.wording import place_words, value_text
 
@@ -107,7 +106,7 @@ def _work_of_one_cell(
     }
     try:
         scenario = load_scenario(settings, folder=path.resolve().parent)
-        return make_work(scenario, load_sources(scenario))
+        return make_work(scenario)
     except InputError as error:
         raise InputError(
             f"cannot replay {path}, which needs its inputs where they lay relative to it: {error}"

@@ -23,7 +23,6 @@ from simstudy.runner.stored import Stored
 from simstudy.runner.wording import failure_text, lacking_text, miss_text, warnings_text
 from simstudy.runner.work import Work, make_work
 from simstudy.runner.workers import Workers, local_workers
-from simstudy.scenario.checks import load_sources
 from simstudy.scenario.loading import load_scenario
 
 if TYPE_CHECKING:
@@ -80,7 +79,7 @@ def sweep(
     check_workers(jobs, client)
     loaded = load_scenario(scenario, overrides, replicates)
     output = None if out is None else Output.checked(out)
-    work = make_work(loaded, load_sources(loaded))
+    work = make_work(loaded)
     run = run_work(
         work, output, jobs, client=client, fresh=fresh, overwrite=overwrite, progress=progress
     )

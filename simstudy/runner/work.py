@@ -17,6 +17,7 @@ from simstudy.protocols import protocols
 from simstudy.protocols.cell import Cell, shared_layout
 from simstudy.protocols.variables import Axes, Variable
 from simstudy.runner.records import Fields
+from simstudy.scenario.checks import load_sources
 from simstudy.scenario.model import Scenario
 
 
@@ -54,12 +55,15 @@ class Work:
 
 
 def make_work(
-    scenario: Scenario, sources: Mapping[str, Source], cells: Sequence[Cell] | None = None
+    scenario: Scenario,
+    sources: Mapping[str, Source] | None = None,
+    cells: Sequence[Cell] | None = None,
 ) -> Work:
-    """`sources` is what `load_sources` returned. `cells` may stand in for the scenario's."""
+    """`sources` is what `load_sources` returned, if it has run. `cells` replace the scenario's."""
+    sources, cells = sources or load_sources(scenario), cells or scenario.cells
     known: dict[object, tuple[str, Outline]] = {}
     recipes, outlines = [], []
-    for cell in cells or scenario.cells:
+    for cell in cells:
         if cell.data not in known:
             name = source_key(cell.data)
             known[cell.data] = name, sources[name].outline(cell.data)
@@ -70,7 +74,7 @@ def make_work(
         outlines.append(data)
     identities = (_identity(*pair, sources) for pair in zip(recipes, outlines, strict=True))
     keys = [None if identity is None else key_of(identity) for identity in identities]
-    variables, shared = shared_layout(cells or scenario.cells, outlines)
+    variables, shared = shared_layout(cells, outlines)
     return Work(scenario, sources, variables, shared, recipes, outlines, keys)
 
 
