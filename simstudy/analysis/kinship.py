@@ -13,6 +13,7 @@ from simstudy.wording import listed, shown, value_text
 Record = Mapping[str, Any]
 
 _TABLES = ("noise", "dataset", "labels")
+_KINDS = ("dataset", "generator")
 
 
 def meaning(record: Record, name: str, value: Any) -> Any:
@@ -27,7 +28,12 @@ def meaning(record: Record, name: str, value: Any) -> Any:
 
 def check_one_study(first: Record, second: Record, names: tuple[str, str]) -> None:
     """Refuse any difference that affects results, other than seeds, levels and replicates."""
-    differences = [*_versions(first, second), *_settings(first, second), *_sources(first, second)]
+    if versions := _versions(first, second):  # so that nothing else can be compared
+        raise InputError(
+            f"{names[0]} and {names[1]} differ in {listed(versions)}. Sweep the older one's "
+            "scenario again; its journal supplies every result that still holds."
+        )
+    differences = [*_settings(first, second), *_sources(first, second)]
     if set(first["levels"]) != set(second["levels"]):
         swept = (listed(record["levels"] or ["nothing"]) for record in (first, second))
         differences = [f"what is swept ({' against '.join(swept)})"]
@@ -59,7 +65,9 @@ def _settings(*records: Record) -> list[str]:
     # The first release did not record which settings can act, so there all of them count.
     acting = {"measures"}.union(*(record.get("effective", first) for record in records))
     differences = []
-    for name in first | second:
+    # Another kind of data has other settings, and naming them all would bury the cause.
+    kinds = [name for name in _KINDS if (first.get(name) is None) != (second.get(name) is None)]
+    for name in kinds or first | second:
         one, other = first.get(name), second.get(name)
         if name.partition(".")[0] in acting and (
             meaning(records[0], name, one) != meaning(records[1], name, other)

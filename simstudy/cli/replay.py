@@ -53,13 +53,14 @@ def _fits(outcome: Outcome, work: Work) -> Iterator[str]:
         return f"{gene}{'*' * int(is_true[gene])}" if len(is_true) else source.gene_names[gene]
 
     shows_f = work.recipes[0].cell.selection.f == "auto"
-    heading = "fold  missed   size     cost  " + "    f  " * shows_f
+    has_folds = len(outcome.fits[0].samples) > 0
+    heading = "fold  missed  " * has_folds + " size     cost  " + "    f  " * shows_f
     yield heading + "genes" + (" (* has a true effect)" if len(is_true) else "")
     for number, fit in enumerate(outcome.fits):
         y, predictions, _ = fit.held_out
-        fold, missed = (number, f"{(predictions != y).sum()}/{len(y)}") if len(y) else ("-", "-")
+        missed = f"{(predictions != y).sum()}/{len(y)}"
         cost = "-" if fit.cost is None else f"{fit.cost:g}"
-        start = f"{fold:>4}  {missed:>6}  {len(fit.selected):5}  {cost:>7}  "
+        start = f"{number:4}  {missed:>6}  " * has_folds + f"{len(fit.selected):5}  {cost:>7}  "
         yield textwrap.fill(
             " ".join(map(gene_text, fit.selected)) or "none",
             _WIDTH,

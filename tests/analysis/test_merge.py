@@ -89,6 +89,17 @@ def test_any_other_difference_is_refused_by_name(override, message):
         simstudy.merge([sweep(), sweep(override, seed=1)])
 
 
+def test_a_refusal_gives_the_cause_and_not_all_that_follows_from_it():
+    with pytest.raises(simstudy.InputError, match=r"differ in simstudy's method\. Sweep the older"):
+        simstudy.merge([shutil.copy(STORED / "format-1.nc", "."), sweep()])
+    Path("mine.py").write_text(
+        "def make(rng):\n    return rng.random((8, 9)), [0, 1] * 4, [True] * 9\n"
+    )
+    own = sweep(data={"generator": "mine.py:make"}, sweep={})
+    with pytest.raises(simstudy.InputError, match=r"differ in generator \(none against \S+\)\. "):
+        simstudy.merge([sweep(sweep={}), own])
+
+
 def test_changed_code_and_changed_tables_are_refused():
     def with_plugin(sign, seed):
         Path("mine.py").write_text(f"def rank(X, y, rng):\n    return ({sign}X[0]).argsort()\n")

@@ -170,7 +170,9 @@ def test_a_users_measures_become_variables_and_replay(command, protocol, auc):
     np.testing.assert_allclose(cube["found"], 20 * cube["recall"])
     np.testing.assert_allclose(cube["area"], cube[auc])
     assert cube["area"].long_name == "Area under the curve"
-    assert "It matches" in command("replay", "own.nc", "replicate=1").out
+    replayed = command("replay", "own.nc", "replicate=1").out
+    assert "It matches" in replayed
+    assert ("fold  missed" in replayed) == (protocol == "nested-cv")
 
     Path("mine.py").write_text(OWN.replace(".sum()", ".sum() + 1"))
     again = simstudy.sweep(scenario, "own.nc", jobs=1, progress=False)
