@@ -13,6 +13,9 @@ Pairs = tuple[tuple[int, int], ...]
 _NEAR = 0.45
 # The neighbour that counts as ordinary. A larger cluster is a kind of tissue, not one patient.
 _ORDINARY = 12
+# Noisier twins lie at under this share of the distance from either to any third sample. So does an
+# odd pair of strangers, so they count only if there are several, which hold a third of the study.
+_APART, _FEWEST_PAIRS = 0.8, 4
 _FEWEST_GENES = 50  # with fewer, unrelated samples come that near by chance
 _MOST_GENES = 2000  # those that vary most, since the rest add mainly technical noise
 _FEWEST_GROUPS = 4
@@ -67,11 +70,19 @@ def _near_pairs(values: Floats) -> list[list[int]]:
     squares += own
     squares += own[:, None]
     rank = min(max(samples // 3, 2), _ORDINARY, samples - 1)  # the sample itself has rank 0
-    limit = _NEAR**2 * np.partition(squares, rank, axis=1)[:, rank] - 1e-9
-    pairs: list[list[int]] = np.argwhere(
-        np.triu((squares < limit) & (squares < limit[:, None]), 1)
-    ).tolist()
+    ranks = [min(2, rank), rank]
+    third, ordinary = np.partition(squares, ranks, axis=1)[:, ranks].T
+    near, apart = _within(squares, _NEAR**2 * ordinary), _within(squares, _APART**2 * third)
+    if apart.sum() >= max(_FEWEST_PAIRS, samples / 6):
+        near |= apart
+    pairs: list[list[int]] = np.argwhere(near).tolist()
     return pairs
+
+
+def _within(squares: Floats, limits: Floats) -> np.ndarray:
+    """Each pair, once, that is nearer than both its samples' limits."""
+    below = squares < limits - 1e-9
+    return np.triu(below & below.T, 1)
 
 
 def _centred(values: Floats) -> Floats:

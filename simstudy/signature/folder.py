@@ -5,6 +5,7 @@ from __future__ import annotations
 import filecmp
 import logging
 import os
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,17 @@ FILES = ("cube.nc", "genes.csv", "predictions.csv", "figure.png", "report.html")
 CUBE, GENES, PREDICTIONS, FIGURE, REPORT = FILES
 
 
+def writable_folder(path: str | os.PathLike[str], files: Iterable[str]) -> Path:
+    folder = Path(path).expanduser()
+    if not folder.is_dir() and (
+        folder.exists() or folder.suffix.lower() in (".nc", *OTHER_FORMATS)
+    ):
+        raise InputError(f"{path} is a file's name, and the results take a folder. Name a folder.")
+    for name in files:
+        check_writable(folder / name)
+    return folder
+
+
 @dataclass(frozen=True)
 class Folder:
     path: Path
@@ -40,13 +52,7 @@ class Folder:
 
     @classmethod
     def checked(cls, path: str | os.PathLike[str]) -> Folder:
-        folder = Path(path).expanduser()
-        if folder.is_file():
-            raise InputError(f"{path} is a file, and `select` writes a folder. Name a folder.")
-        if folder.suffix.lower() in (".nc", *OTHER_FORMATS) and not folder.is_dir():
-            raise InputError(f"{path} names a file, and `select` writes a folder. Name a folder.")
-        for name in FILES:
-            check_writable(folder / name)
+        folder = writable_folder(path, FILES)
         return cls(folder, Output.checked(folder / CUBE))
 
     def write(self, cube: xr.Dataset, predictions: pd.DataFrame) -> None:

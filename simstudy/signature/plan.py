@@ -14,7 +14,7 @@ import pandas as pd
 
 from simstudy.analysis.formats import wrapped
 from simstudy.errors import InputError
-from simstudy.files import check_writable, copy_aside, replacing
+from simstudy.files import copy_aside, replacing
 from simstudy.generators.real import RealData
 from simstudy.generators.source import source_key
 from simstudy.runner.dry_run import dry_run
@@ -26,6 +26,7 @@ from simstudy.scenario.levels import Level
 from simstudy.scenario.model import Scenario
 from simstudy.signature.confounders import FEWEST_IN_A_CLASS, warnings_about
 from simstudy.signature.defaults import DEFAULTS
+from simstudy.signature.folder import writable_folder
 from simstudy.signature.projection import GUESSING, MOST_CHECKED, LearningCurve
 from simstudy.signature.request import REPEATS, scenario_for
 from simstudy.signature.samples import units_by_class, units_of
@@ -119,9 +120,7 @@ def plan(
 
 
 def output_in(folder: str | os.PathLike[str]) -> Output:
-    for name in FILES:
-        check_writable(Path(folder, name).expanduser())
-    return Output.checked(Path(folder, CUBE))
+    return Output.checked(writable_folder(folder, FILES) / CUBE)
 
 
 @dataclass(frozen=True)

@@ -324,3 +324,13 @@ def test_a_tiny_study_of_counts_with_strong_effects(select, each):
         verdict = select(rng.negative_binomial(10, 10 / (10 + means)), y).verdict
         assert verdict.balanced_error == 0
         assert verdict.shown == (each == 4)  # 3 + 3 cannot reach p ≤ 0.05
+
+
+def test_noisy_twins_are_found_where_a_study_is_made_of_them(select):
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], 20)
+    strangers = rng.normal(size=(40, 1000))
+    X = strangers[:20].repeat(2, axis=0) + 0.9 * rng.normal(size=(40, 1000))
+    found = select(X, y)
+    assert (found.verdict.n, found.verdict.shown) == (20, False)
+    strangers[:2] = X[:2]
+    assert select(strangers, y).verdict.n == 40  # one such pair is no evidence
