@@ -28,8 +28,8 @@ def run(args: argparse.Namespace) -> int:
     out = Path(args.out).expanduser() if args.out else None
     if out:
         check_suffix(args.out, "a table", ".csv")
-        if out.resolve() == Path(args.data).expanduser().resolve():
-            raise InputError(f"{args.out} is the data. Give --out another name.")
+        if out.is_file() and not _holds_predictions(out):
+            raise InputError(f"{args.out} holds something else. Give --out another name.")
     model = load_model(args.model, trust=args.trust)
     table = model.table(args.data, ignore=args.ignore or (), columns=args.columns or ())
     text = csv_text(table.reset_index(names="sample"))
@@ -39,3 +39,9 @@ def run(args: argparse.Namespace) -> int:
     write_text(out, text)
     log.info("Wrote %s.", out)
     return 0
+
+
+def _holds_predictions(file: Path) -> bool:
+    header = b"sample,predicted,"
+    with file.open("rb") as stream:
+        return stream.read(len(header)) in (header, b"")

@@ -3,6 +3,8 @@
 import argparse
 import csv
 import logging
+import re
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -66,11 +68,21 @@ def options_named() -> Iterator[None]:
         yield
     except InputError as error:
         text = str(error).replace("set `twins` = false", "give --no-twins")
+        text = re.sub(r'\bset (\w+) = ("[^"]*"|\d+)', _as_option, text)
         for name in _SETTINGS:
-            text = text.replace(f"`{name}`", f"--{name.replace('_', '-')}")
+            text = text.replace(f"`{name}`", _option(name))
         for name in ("orientation", "ignore"):
             text = text.replace(f"`{name}`", f"{name} (with --set)")
         raise InputError(text) from error
+
+
+def _as_option(advice: re.Match[str]) -> str:
+    name, value = advice[1], shlex.quote(advice[2].strip('"'))
+    return f"give {_option(name)} {value}" if name in _SETTINGS else f"give --set {name}={value}"
+
+
+def _option(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def scenario_of(args: argparse.Namespace) -> "Scenario":

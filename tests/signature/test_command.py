@@ -214,7 +214,23 @@ def test_predict(liver, command, cohort):
     assert table["sample"][0] == "'=1+1"
     assert table.predicted.tolist() == y.tolist()
     assert (table.score > 0).tolist() == (y == "ill").tolist()
-    assert command("predict", str(OUT), "new.csv", "--out", "new.csv").status == 2
+    for file, status in {"new.csv": 2, "samples.csv": 2, "p.csv": 0}.items():
+        before = Path(file).read_bytes()
+        assert command("predict", str(OUT), "new.csv", "--out", file).status == status
+        assert Path(file).read_bytes() == before
+
+
+def test_advice_is_given_as_options(cohort, command):
+    X, y = cohort()
+    (2**X * 1e5).mask(X < 7, 0).T.to_csv("lfq.csv")
+    y.to_csv("samples.csv")
+    message = command("select", "lfq.csv", "--labels", "samples.csv").err
+    assert "give --missing 0. Otherwise give --set transform=log2." in message
+
+
+@pytest.mark.parametrize("name", ["select", "plan"])
+def test_a_files_name_is_no_folder(command, name):
+    assert "is a file's name" in command(name, "golub", "--out", "results.csv").err
 
 
 def test_a_released_cube_still_opens(command):
