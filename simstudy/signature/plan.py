@@ -192,7 +192,7 @@ class Pilot:
     def _warnings(self) -> Iterator[str]:
         source, method = self.source, self.work.recipes[0].cell.selection
         yield from warnings_about(source)
-        usual = DEFAULTS | {"size_rule": usual_size(source)}
+        usual: dict[str, Any] = DEFAULTS | {"size_rule": usual_size(source)}
         if method.identity() != type(method)(**usual).identity():
             yield (
                 "The projection was checked on real cohorts with select's default method only. "
