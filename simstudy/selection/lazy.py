@@ -10,4 +10,5 @@ _resolve = cache(resolve_name)
 
 def lazy(place: str) -> Callable[..., Any]:
     """The function at "module:name" in this package, imported when it is first called."""
-    return lambda *arguments: _resolve(f"{__package__}.{place}")(*arguments)
+    name = f"{__package__}.{place}"
+    return lambda *arguments: _resolve(name)(*arguments)

@@ -104,15 +104,13 @@ class Design(NamedTuple):
 
     def _held_out_in_turn(self, samples: Ints, fold_of: Ints) -> Iterator[Split]:
         y = self.y[samples]
-        folds, classes = int(fold_of.max()) + 1, int(self.y.max()) + 1
+        folds, classes = len(np.bincount(fold_of)), len(np.bincount(self.y))  # quicker than max
         held = np.bincount(fold_of * classes + y, minlength=folds * classes).reshape(folds, classes)
         if (held == held.sum(axis=0)).any():
             unit = "samples" if self.groups is None else "groups"
             raise InputError(f"a class has too few {unit} to be in every training set")
-        return (
-            Split(samples[(fold_of == fold).argsort(kind="stable")], len(samples) - size)
-            for fold, size in enumerate(held.sum(axis=1).tolist())
-        )
+        columns = samples[(fold_of == np.arange(folds)[:, None]).argsort(kind="stable")]
+        return map(Split, columns, (len(samples) - held.sum(axis=1)).tolist())
 
 
 def _spread_groups(members: Ints, count: int, rng: np.random.Generator) -> Ints:

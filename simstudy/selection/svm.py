@@ -5,7 +5,7 @@
 
 import math
 import warnings
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -31,8 +31,8 @@ def eliminate(
     data: Scaled, sizes: Ints, cost: float, keep: int = 0, class_weights: Floats | None = None
 ) -> Descent:
     """SVM-RFE down the ladder `sizes`."""
-    rows, predictions, *rule = _visit(data, None, sizes, _one(cost), keep, class_weights)
-    return Descent(rows[::-1].copy(), predictions, LinearRule(*rule))
+    rows, predictions, weights, offsets = _visit(data, None, sizes, _one(cost), keep, class_weights)
+    return Descent(rows[::-1], predictions, LinearRule(weights, offsets))
 
 
 def curve(
@@ -56,6 +56,7 @@ def try_costs(data: Scaled, ascending: Floats, class_weights: Floats | None = No
     return _visit(data, np.arange(len(data.genes)), sizes, ascending, 0, class_weights)[1]
 
 
+@lru_cache(maxsize=64)
 def _one(cost: float) -> Floats:
     return np.array([float(cost)])
 

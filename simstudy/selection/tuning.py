@@ -121,6 +121,7 @@ class _Tuner:
             cost = cost._replace(C=self._costs[search])
         data = Scaled.of(self.study.values, self.study.y, self.split, genes)
         rule = classifier_of(settings).train(data, cost) if size else largest_class(data.y)
+        held_out = data.held_out_values
         return Selection(
             ranking=ranking.genes,
             genes=genes,
@@ -131,8 +132,8 @@ class _Tuner:
             medians=_medians(self.study.values[genes[:, None], self.split.train]),
             means=data.means,
             sds=np.where(data.sds > 0, data.sds, np.inf),
-            predictions=rule.predict(data.held_out_values),
-            held_out_decisions=rule.decisions(data.held_out_values),
+            predictions=rule.predict(held_out),
+            held_out_decisions=rule.decisions(held_out),
         )
 
     def _list(self, settings: SelectionSettings) -> tuple[Policy, Ranking, int]:
@@ -258,7 +259,7 @@ class _Tuner:
         return mistake_weights(self._labels, self.shared.cost.balanced)
 
     def _mistakes(self, predictions: Sequence[Ints]) -> Ints:
-        mistakes: Ints = (np.concatenate(predictions, axis=1) != self._labels) @ self._weights
+        mistakes: Ints = (np.concatenate(predictions, axis=1) != self._labels).dot(self._weights)
         return mistakes
 
 
