@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from simstudy.signature.select import select as select
     from simstudy.signature.storing import load_model as load_model
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "SVMRFE": "selection.estimators",

@@ -115,7 +115,6 @@ def combine(target: Floats, factors: Floats, matrix: Floats, rows: Ints, width: 
 @kernel
 def add_outer(target: Floats, factor: float, row: Floats, height: int, width: int) -> None:
     """target += factor · row rowᵀ."""
-    worked(height * width)
     for i in range(height):
         add_scaled(target[i], factor * row[i], row, width)
 

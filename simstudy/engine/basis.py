@@ -128,7 +128,6 @@ def refactor(svm: Machine, largest: float) -> None:
 def follow_gene(svm: Machine, x: Floats, sign: float) -> None:
     """Follow K += sign · x xᵀ, keeping β."""
     size = svm.status[SIZE]
-    worked(size * size)
     add_scaled(svm.residual, -sign * dot(x, svm.beta, svm.samples), x, len(x))
     if size == 0 or svm.status[STALE]:
         return

@@ -69,7 +69,7 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A kernel so short that calling it would cost as much as running it."""
+    """A kernel whose call, which copies each array's description, would cost much beside it."""
     return allocating(function, _nrt=False, forceinline=True)
 
 

@@ -8,6 +8,7 @@ from simstudy.arrays import Floats, Ints
 from simstudy.engine.algebra import add_outer, add_products, aligned_zeros, clear, padded
 from simstudy.engine.basis import SIZE, STALE, Machine, follow_gene
 from simstudy.engine.compiling import allocating, inlined, kernel
+from simstudy.engine.interrupts import worked
 from simstudy.engine.solver import solve
 
 # A decision this near to 0 goes to the first class. Decisions this close together mean w = 0.
@@ -90,10 +91,11 @@ def clear_gram(svms: Machines) -> None:
         svms.status[pair, STALE] = 1
 
 
-@kernel
+@inlined
 def change_genes(svms: Machines, matrix: Floats, genes: Ints, sign: float) -> None:
     """Add these genes to K, or with a sign of −1 take them out."""
     if len(genes) == 1:
+        worked(svms.gram.size)
         add_outer(svms.gram, sign, matrix[genes[0]], svms.samples, matrix.shape[1])
     else:
         add_products(svms.gram, sign, matrix, genes)
@@ -102,6 +104,7 @@ def change_genes(svms: Machines, matrix: Floats, genes: Ints, sign: float) -> No
             svms.status[pair, STALE] = 1
         elif not svms.status[pair, STALE]:
             for gene in genes:
+                worked(svms.status[pair, SIZE] ** 2)
                 follow_gene(_machine(svms, pair), matrix[gene], sign)
 
 

@@ -39,7 +39,7 @@ _ROUNDING = 2e-15
 _FAILURE = "the SVM did not converge: scale the genes alike, or lower C"
 
 
-@kernel
+@inlined
 def solve(svm: Machine, cost: float, largest: float) -> tuple[float, float]:
     """Go from the present β to the optimum. Gives the intercept and the tolerance that was met.
 
