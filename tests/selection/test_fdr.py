@@ -46,7 +46,9 @@ def test_q_values_are_scipys(p_values):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("selector", ["f-ratio", {"use": anova, "returns": "p-values"}], ids=str)
+@pytest.mark.parametrize(
+    "selector", ["f-ratio", {"use": anova, "returns": "p-values"}], ids=["built-in", "plug-in"]
+)
 @pytest.mark.parametrize("prefilter", [None, 50, 5])
 def test_p_values_are_cut_among_all_the_genes(selector, classes, prefilter):
     study = study_of(0, classes=classes)
