@@ -90,7 +90,7 @@ def check_design(design: dict[str, Column], name: str, need_labels: bool) -> Non
 def _choose(problem: str, setting: str, columns: pd.DataFrame) -> InputError:
     """A refusal that lists the columns with their commonest values."""
     lines = "".join(f"\n  {quoted(c)}: {_tally(merged(columns[c]))}" for c in columns.columns[:100])
-    cure = f"Set `{setting}` to one of:{lines}" if lines else "Give a file that has it as `labels`."
+    cure = f"Set `{setting}` to one of:{lines}" if lines else "Give `labels`: a file that has it."
     return InputError(f"{problem}. {cure}")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, compress, islice, repeat
+from operator import itemgetter
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,7 +17,7 @@ from simstudy.arrays import Floats
 from simstudy.errors import InputError
 from simstudy.reading.matrix import Matrix, Request, check_size
 from simstudy.reading.text import REFETCH, Origin, Row, extent, padded, peek
-from simstudy.reading.words import CLASSES, NUMBER, NUMERAL, clean, key, quoted
+from simstudy.reading.words import CLASSES, NUMBER, NUMERAL, cleaned, key, quoted
 
 # Before version 3.1, pandas can be out in the last digits unless it takes three times as long. A
 # file of up to this many bytes is given that time.
@@ -110,7 +111,7 @@ class Sheet:
         """The block's cells, if every row has the header's width."""
         # pandas takes these pieces as they are. A stream would cost copies, and run Python code in
         # which pandas loses a Ctrl-C.
-        lines = [line for _, line in block]
+        lines = list(map(itemgetter(1), block))
         pieces = ["\n".join([*lines[n : n + 50], ""]) for n in range(0, len(lines), 50)]
         feed = chain([piece.replace("\0", " ") for piece in pieces], repeat(""))
         exact = self.request.file_size <= _EXACT_UP_TO
@@ -133,8 +134,9 @@ class Sheet:
         if frame.shape != (len(block), len(self.header)):
             return None
         # pandas pads a short row in silence.
-        ends = zip(lines, frame.iloc[:, -1].tolist(), strict=True)
-        bare = (re.sub('"[^"]*"', "", line) for line, end in ends if end != end or end == " ")
+        ends = frame[len(self.header) - 1].to_numpy()
+        blank = np.flatnonzero((ends != ends) | (ends == " ")).tolist()
+        bare = (re.sub('"[^"]*"', "", lines[row]) for row in blank)
         short = any(line.count(self.origin.separator) < len(self.header) - 1 for line in bare)
         return None if short else frame
 
@@ -160,7 +162,7 @@ class Sheet:
         """The block's numbers, once its text, its rows of words and its faults are filed."""
         unparsed = [column for column, dtype in enumerate(frame.dtypes) if dtype.kind not in "iuf"]
         needed = (column for column in unparsed if column not in self.faults)
-        typed = {column: [*map(clean, map(str, frame[column].tolist()))] for column in needed}
+        typed = {column: cleaned(frame[column].tolist()) for column in needed}
         for column in unparsed:
             has_numbers = column in typed and column not in self.texts
             frame[column] = self._to_numbers(typed[column]) if has_numbers else np.nan
@@ -176,7 +178,7 @@ class Sheet:
                 for column in np.flatnonzero(is_stray[row] & kept[row]).tolist():
                     self._blame(block[row][0], column, cells[column])
             numbers = np.where(is_stray, np.nan, numbers)[kept]
-        self.lines += [line for line, _ in compress(block, kept.tolist())]
+        self.lines += compress(map(itemgetter(0), block), kept.tolist())
         for column, cells in self.texts.items():
             cells += compress(typed[column], kept.tolist())
         return numbers

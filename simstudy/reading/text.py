@@ -80,6 +80,7 @@ def read_lines(path: Path, name: str, magic: bytes, request: Request) -> Iterato
         if encoding == "Windows-1252":
             request.warn(f"{name}: read as {encoding}. If its letters look wrong, save it as UTF-8")
         with opener(path, "rt", encoding=encoding.replace("ascii", "utf-8")) as text:
+            text._CHUNK_SIZE = 2**17  # at the usual 8 KB, most lines are pieced together from two
             while line := text.readline(64 * limits.GENES):  # a longer one is past the limits
                 yield number, line
                 number += 1

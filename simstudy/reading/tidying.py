@@ -42,17 +42,19 @@ def tidy(matrix: Matrix, request: Request) -> Bools:
         values = values.mask(np.isin(values.to_numpy(), numbers))
     matrix.values = values
 
-    finite = np.isfinite(values.to_numpy())
-    if not matrix.genes_in_rows or not finite.any():
+    # Each sample's extremes tell as much as a mask of every value would, and sooner.
+    high, low = (f.reduce(values.to_numpy(), axis=1, initial=np.nan) for f in (np.fmax, np.fmin))
+    has_values = ~np.isnan(high)
+    if not matrix.genes_in_rows or not has_values.any():
         _refuse_faults(matrix, values)
-    if not finite.any():
+    if not has_values.any():
         raise InputError(f"{name} has no expression values. Give a table of genes and samples.")
-    if not finite.all() and (infinite := np.isinf(values.to_numpy())).any():
-        row, column = np.argwhere(infinite)[0]
+    if np.isinf([high, low]).any():
+        row, column = np.argwhere(np.isinf(values.to_numpy()))[0]
         where = f"gene {quoted(values.columns[column])} in sample {quoted(values.index[row])}"
         raise InputError(f"{name}: {where} is infinite. Make it finite, or list it in `missing`.")
     samples = values.index.map(key)
-    empty = ~finite.any(axis=1) & ~values.index.isin(matrix.faults)
+    empty = ~has_values & ~values.index.isin(matrix.faults)
     if (dropped := (empty | samples.isin(words.TOTALS)) & ~samples.isin(request.ignored)).any():
         count = counted(int(dropped.sum()), "sample")
         request.warn(f"{name}: left out {count} as empty or a summary", values.index[dropped])

@@ -90,6 +90,12 @@ def clean(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.replace("\0", " ").strip())
 
 
+def cleaned(cells: list[Any]) -> list[str]:
+    """The same for a column without NULs, at once, for speed."""
+    joined = unicodedata.normalize("NFC", "\0".join(map(str, cells)))
+    return list(map(str.strip, joined.split("\0")))
+
+
 def as_text(value: Any) -> str:
     """A Python value as a file would hold it: 1.0 is "1", and a missing value is blank."""
     if isinstance(value, bytes):

@@ -32,7 +32,7 @@ def eliminate(
 ) -> Descent:
     """SVM-RFE down the ladder `sizes`."""
     rows, predictions, weights, offsets = _visit(data, None, sizes, _one(cost), keep, class_weights)
-    return Descent(rows[::-1], predictions, LinearRule(weights, offsets))
+    return Descent(rows[::-1].copy(), predictions, LinearRule(weights, offsets))
 
 
 def curve(

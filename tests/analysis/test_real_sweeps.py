@@ -104,7 +104,7 @@ def variants():
 
 def test_the_figures_of_a_holdout_study(variants):
     cube = variants()
-    assert simstudy.plot(cube).axes[-1].get_ylabel() == "first_is_true"
+    assert simstudy.plot(cube).axes[-1].get_ylabel() == "first is true"
 
     axes = simstudy.plot(cube, "precision").axes[0]
     new, new_list, mask_list, limma, _ = axes.lines  # a mask has no curve
