@@ -12,7 +12,7 @@ import numpy as np
 from simstudy.arrays import Floats
 from simstudy.signature.scoring import wilson
 
-GAIN = 2.0
+GAIN = 2.3
 GUESSING = 0.5
 MOST_CHECKED = 200  # samples a class
 _Z = 1.644854  # for 90%
