@@ -29,7 +29,7 @@ def edition() -> str:
     """A name for all that machine code depends on, which is neither a path nor a file's date."""
     makers = sys.implementation.cache_tag, np.__version__, numba.__version__, llvmlite.__version__
     processor = cpu_target.target_context.codegen().magic_tuple()
-    options = int(numba.config.OPT), numba.config.BOUNDSCHECK
+    options = numba.config.BOUNDSCHECK
     digest = hashlib.sha256(_SOURCE + repr((makers, processor, options)).encode())
     return f"engine-{digest.hexdigest()[:16]}"
 

@@ -110,6 +110,7 @@ def _compile_elsewhere(name: str) -> bytes:
         "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
         "NUMBA_DISABLE_JIT": "0",
         "NUMBA_LOOP_VECTORIZE": "0",  # the loops are in lanes already
+        "NUMBA_OPT": "1",  # so more optimization would only make compiling slower
     }
     ended = subprocess.run(
         [sys.executable, "-P", "-c", _COMPILER, name],
