@@ -8,14 +8,10 @@ import sys
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from simstudy.generators.settings import READING, REAL, SIMULATION
 from simstudy.protocols.settings import PROTOCOLS
 from simstudy.scenario.settings import SECTIONS, StudySettings, model_of
-from simstudy.selection.classifiers import CLASSIFIERS
-from simstudy.selection.selectors import SELECTORS
-from simstudy.selection.size_rules import SIZE_RULES
 from simstudy.writing import toml_value
 
 # The settings by topic: (table, topic, names).
@@ -27,12 +23,6 @@ _TOPICS: list[tuple[str, str, Iterable[str]]] = [
     ("selection", "The method", SECTIONS["selection"].model_fields),
     ("validation", "The estimate of error", SECTIONS["validation"].model_fields),
 ]
-_NAMED: dict[str, dict[str, Any]] = {
-    "protocol": PROTOCOLS,
-    "selector": SELECTORS,
-    "size_rule": SIZE_RULES,
-    "classifier": CLASSIFIERS,
-}
 
 _OPENING = """\
 # A simstudy scenario. Run it with `simstudy sweep` and this file's name.
@@ -81,9 +71,8 @@ def reference_markdown() -> str:
             default = "none" if field.default is None else f"`{toml_value(field.default)}`"
             rows.append(f"| `{name}` | {default} | {field.description} | {kind.allowed} |")
         parts += [f"### {topic}" + (f": `[{table}]`" if table else ""), "\n".join(rows)]
-        for name in filter(_NAMED.__contains__, names):
-            rows = [f'| `"{key}"` | {entry.meaning} |' for key, entry in _NAMED[name].items()]
-            parts.append("\n".join([f"| `{name}` | Meaning |", "|---|---|", *rows]))
+    rows = [f'| `"{name}"` | {protocol.meaning} |' for name, protocol in PROTOCOLS.items()]
+    parts.append("\n".join(["| `protocol` | Meaning |", "|---|---|", *rows]))
     return "\n\n".join(parts)
 
 
