@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import mmap
 import os
 from collections import defaultdict
@@ -15,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 from simstudy.errors import InputError
 
 if TYPE_CHECKING:
+    import numpy as np
     import xarray as xr
 
 FORMAT_VERSION = 1
@@ -33,6 +35,11 @@ class Failure:
 
     where: dict[str, Label]  # dimension -> label, `replicate` included
     traceback: str
+
+
+def blank_of(dtype: np.dtype[Any]) -> float:
+    """What a variable holds where there is no result."""
+    return math.nan if dtype.kind == "f" else 0
 
 
 def load(path: str | os.PathLike[str]) -> xr.Dataset:

@@ -140,7 +140,7 @@ def _filled(parts: list[_Part], axes: Mapping[str, list[Label]]) -> xr.Dataset:
             last = [str(dim) for dim in variable.dims if dim not in dims]
             if name == "status" or not set(last) <= inner.keys():
                 continue
-            blank = np.nan if variable.dtype.kind == "f" else 0
+            blank = cubes.blank_of(variable.dtype)
             if name not in merged:
                 empty = np.full(
                     shape + tuple(inner[dim].size for dim in last), blank, variable.dtype

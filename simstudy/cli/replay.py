@@ -53,7 +53,7 @@ def _fits(outcome: Outcome, work: Work) -> Iterator[str]:
         return f"{gene}{'*' * int(is_true[gene])}" if len(is_true) else source.gene_names[gene]
 
     shows_f = work.recipes[0].cell.selection.f == "auto"
-    has_folds = len(outcome.fits[0].samples) > 0
+    has_folds = len(outcome.fits[0].held_out.y) > 0
     heading = "fold  missed  " * has_folds + " size     cost  " + "    f  " * shows_f
     yield heading + "genes" + (" (* has a true effect)" if len(is_true) else "")
     for number, fit in enumerate(outcome.fits):

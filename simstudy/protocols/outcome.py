@@ -29,8 +29,7 @@ class ScoredFit:
     ordered: bool  # False if the selector gave a mask, so that `ranking` only starts with it
     cost: float | None  # None unless an SVM was trained
     f: Policy
-    samples: Ints  # the study's samples that were held out; none in `holdout`
-    held_out: Scored
+    held_out: Scored  # of no samples in `holdout`
     fresh: Scored | None
 
 

@@ -30,7 +30,7 @@ def measured(measure: Plugin, outcome: Outcome) -> float:
 
 
 def _copy(fit: ScoredFit) -> SimpleNamespace:
-    y, _, decisions = fit.held_out if len(fit.samples) or not fit.fresh else fit.fresh
+    y, _, decisions = fit.held_out if len(fit.held_out.y) or not fit.fresh else fit.fresh
     scores = decisions[0] if len(decisions) == 1 else decisions.T
     return SimpleNamespace(
         ranking=fit.ranking.copy(), selected=fit.selected.copy(), y=y.copy(), scores=scores.copy()

@@ -25,7 +25,6 @@ def outcome_of(study: Study, fits: Sequence[tuple[Split, Selection]]) -> Outcome
             ordered=not selection.own_size,
             cost=selection.cost,
             f=selection.f,
-            samples=split.held_out,
             held_out=Scored(
                 study.y[split.held_out], selection.predictions, selection.held_out_decisions
             ),

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simstudy.arrays import Ints
-from simstudy.cube import DONE, FAILED, NOT_RUN
+from simstudy.cube import DONE, FAILED, NOT_RUN, blank_of
 from simstudy.runner.records import Fields, messages, unpack
 from simstudy.runner.work import Work
 
@@ -63,11 +62,11 @@ class Results:
         held = unpacked.dtype.fields or ()
         for name, array in self.values.items():
             if name not in held:
-                array[index][replicates] = _blank(array)
+                array[index][replicates] = blank_of(array.dtype)
             elif (own := unpacked[name]).shape[1:] == array.shape[2:]:
                 array[index][replicates] = own
             else:
-                padded = np.full((len(own), *array.shape[2:]), _blank(array), array.dtype)
+                padded = np.full((len(own), *array.shape[2:]), blank_of(array.dtype), array.dtype)
                 places: Any = (slice(None), *self.work.places(index, name))
                 padded[places] = own
                 array[index][replicates] = padded
@@ -98,7 +97,7 @@ class Results:
         blank = self.status != DONE
         for name, array in self.values.items():
             self.values[name] = array[:, :replicates]
-            self.values[name][blank] = _blank(array)
+            self.values[name][blank] = blank_of(array.dtype)
 
     def nbytes(self, replicates: int) -> int:
         return sum(array[:, :replicates].nbytes for array in (self.status, *self.values.values()))
@@ -111,7 +110,3 @@ class Results:
             failed=int((status == FAILED).sum()),
             not_run=int((status == NOT_RUN).sum()),
         )
-
-
-def _blank(array: NDArray[Any]) -> float:
-    return np.nan if array.dtype.kind == "f" else 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from simstudy.protocols.cell import Cell
 from simstudy.protocols.nested import NestedCV
 from simstudy.protocols.protocols import seeded_for
 from simstudy.protocols.scoring import whole_ranking
-from simstudy.seeds import stream
+from simstudy.seeds import stream, within
 from simstudy.selection.linear import LinearRule
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.splits import Split
@@ -45,10 +46,11 @@ class FinalFit:
         (source,), purposes, start = sources.values(), set(), clock.now()
         study, whole = Study(source.values, source.y, source.groups), Split.whole(len(source.y))
         assert isinstance(cell.protocol, NestedCV)
+        all_samples = within(partial(stream, seed, 0), "all samples")
 
         def streams(purpose: str) -> np.random.Generator:
             purposes.add(purpose)
-            return stream(seed, 0, f"all samples: {purpose}")
+            return all_samples(purpose)
 
         with seeded_for(cell, streams):
             found = select_genes(study, whole, cell.selection, cell.protocol.inner_folds, streams)

@@ -1,6 +1,5 @@
 """Nested cross-validation that also keeps each sample's scores, and the error at other sizes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
@@ -8,11 +7,10 @@ from typing import Self
 import numpy as np
 
 from simstudy.arrays import Ints
-from simstudy.cube import Label
 from simstudy.generators.study import Outline, Study
 from simstudy.protocols.nested import NestedCV
 from simstudy.protocols.protocol import Result
-from simstudy.protocols.variables import Variable
+from simstudy.protocols.variables import Axes, Variable
 from simstudy.seeds import Streams
 from simstudy.selection.fit import classifier_of
 from simstudy.selection.ladder import AUTO_POLICIES, ladder
@@ -56,7 +54,7 @@ class Repeat(NestedCV):
     def variables(cls, offered: frozenset[str]) -> dict[str, Variable]:
         return NestedCV.variables(offered) | _BY_SAMPLE | CURVES
 
-    def axes(self, data: Outline, method: SelectionSettings) -> dict[str, Sequence[Label]]:
+    def axes(self, data: Outline, method: SelectionSettings) -> Axes:
         classes = int(data.y.max()) + 1
         return {
             **super().axes(data, method),

@@ -126,9 +126,7 @@ def fit_of(ranking, size, y, decisions, fresh_decisions):
         return Scored(np.array(y), (np.array(decisions) > 0).astype(int), np.array([decisions]))
 
     ranking, fresh = np.array(ranking), scored([0, 0, 1, 1], fresh_decisions)
-    return ScoredFit(
-        ranking, ranking[:size], True, 1, -1, np.arange(2), scored(y, decisions), fresh
-    )
+    return ScoredFit(ranking, ranking[:size], True, 1, -1, scored(y, decisions), fresh)
 
 
 def test_measures_worked_by_hand():
