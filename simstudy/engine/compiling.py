@@ -69,7 +69,10 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A kernel whose call, which copies each array's description, would cost much beside it."""
+    """A kernel whose call, which copies each array's description, would cost much beside it.
+
+    numba inlines the kernels that it calls as well.
+    """
     return allocating(function, _nrt=False, forceinline=True)
 
 

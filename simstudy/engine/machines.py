@@ -132,7 +132,7 @@ def raise_cost(svms: Machines, old: float, new: float) -> None:
                 residual[sample] = side[sample] - (side[sample] - residual[sample]) / old * new
 
 
-@kernel
+@inlined
 def solve_all(svms: Machines, cost: float, largest: float) -> float:
     """Gives the loosest tolerance that was needed."""
     loosest = 0.0
@@ -142,7 +142,7 @@ def solve_all(svms: Machines, cost: float, largest: float) -> float:
     return loosest
 
 
-@kernel
+@inlined
 def vanished(svms: Machines, tolerance: float) -> bool:
     """Whether w = 0 in every machine."""
     for pair in range(len(svms.beta)):
@@ -156,7 +156,7 @@ def vanished(svms: Machines, tolerance: float) -> bool:
     return True
 
 
-@kernel
+@inlined
 def predict_held_out(svms: Machines, predictions: Ints) -> None:
     """Vote on each sample after the training ones. Of classes that tie, the first wins."""
     votes = svms.votes

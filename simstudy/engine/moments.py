@@ -1,10 +1,10 @@
-"""Each class's mean and sum of squares, as they would be after scaling, with no scaled copy."""
+"""Each class's mean, and the variance within classes, as scaling would leave them."""
 
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.algebra import aligned_zeros
-from simstudy.engine.compiling import ANY_MATRIX, INTS, OUT_FLOATS, OUT_MATRIX, entry_point
+from simstudy.engine.compiling import ANY_MATRIX, INTS, OUT_MATRIX, entry_point
 from simstudy.engine.interrupts import worked
 from simstudy.engine.lanes import LANES, load, multiply_add, root, splat, store, where_above
 
@@ -12,51 +12,54 @@ from simstudy.engine.lanes import LANES, load, multiply_add, root, splat, store,
 _ROUNDING = 1e-26
 
 
-@entry_point(ANY_MATRIX, INTS, INTS, INTS, OUT_MATRIX, OUT_MATRIX, OUT_FLOATS)
+@entry_point(ANY_MATRIX, INTS, INTS, INTS, INTS, OUT_MATRIX)
 def class_moments(
-    values: Floats,
-    genes: Ints,
-    columns: Ints,
-    counts: Ints,
-    means: Floats,
-    squares: Floats,
-    sds: Floats,
+    values: Floats, genes: Ints, columns: Ints, y: Ints, counts: Ints, found: Floats
 ) -> None:
-    """Fill `means` and `squares` (classes × genes, padded to whole lanes), and the genes' SDs.
+    """Fill `found`, which has a column for each gene and is padded to whole lanes.
 
-    `columns` holds each class's samples in turn. A gene with a missing value has an SD of NaN.
+    Its rows are each class's mean, the pooled variance within classes, the mean of the classes'
+    variances, and the SD before scaling, which is NaN if a value is missing. `y` goes by `columns`.
     """
-    samples, zeros = len(columns), splat(0.0)
+    samples, classes, zeros = len(columns), len(counts), splat(0.0)
     block = aligned_zeros(samples, LANES)  # a gene in each lane
+    by_class, start = np.zeros(samples, np.uint64), 0
+    for label in range(classes):
+        for sample in range(samples):
+            if y[sample] == label:
+                by_class[start], start = columns[sample], start + 1
     for at in range(0, len(genes), LANES):
         worked(32 * samples)
         for lane in range(min(LANES, len(genes) - at)):
             row = values[genes[at + lane]]
             for sample in range(samples):
-                block[sample, lane] = row[np.uint64(columns[sample])]
+                block[sample, lane] = row[by_class[sample]]
 
         # Measured from its first value, a constant gene is exactly 0, and a shift is harmless.
-        first, centre, start = load(block, (0, 0)), zeros, 0
-        for label in range(len(counts)):
-            sums = within = zeros
+        first, start = load(block, (0, 0)), 0
+        centre = within = balanced = zeros
+        for label in range(classes):
+            sums, squares, count = zeros, zeros, splat(max(counts[label], 1))
             for sample in range(start, start + counts[label]):
                 sums = sums + (load(block, (sample, 0)) - first)
-            mean, centre = sums / splat(max(counts[label], 1)), centre + sums
+            mean = sums / count
             for sample in range(start, start + counts[label]):
                 gaps = load(block, (sample, 0)) - first - mean
-                within = multiply_add(gaps, gaps, within)
-            store(means, (label, at), mean)
-            store(squares, (label, at), within)
+                squares = multiply_add(gaps, gaps, squares)
+            store(found, (label, at), mean)
+            centre, within, balanced = centre + sums, within + squares, balanced + squares / count
             start += counts[label]
 
-        centre, spread = centre / splat(samples), zeros
-        for label in range(len(counts)):
-            gaps = load(means, (label, at)) - centre
-            spread = spread + load(squares, (label, at)) + splat(counts[label]) * gaps * gaps
+        centre, spread = centre / splat(samples), within
+        for label in range(classes):
+            gaps = load(found, (label, at)) - centre
+            spread = spread + splat(counts[label]) * gaps * gaps
         spread = root(spread / splat(samples - 1))
         factor = where_above(spread, zeros, splat(1.0) / spread, zeros)
-        store(sds, at, spread)
-        for label in range(len(counts)):
-            store(means, (label, at), (load(means, (label, at)) - centre) * factor)
-            within, least = load(squares, (label, at)) * factor * factor, splat(_ROUNDING * samples)
-            store(squares, (label, at), where_above(within, least, within, zeros))
+        for label in range(classes):
+            store(found, (label, at), (load(found, (label, at)) - centre) * factor)
+        square = factor * factor
+        square = where_above(within * square, splat(_ROUNDING * samples), square, zeros)
+        store(found, (classes, at), within * square / splat(max(samples - classes, 1)))
+        store(found, (classes + 1, at), balanced * square / splat(classes))
+        store(found, (classes + 2, at), spread)

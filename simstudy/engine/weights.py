@@ -14,7 +14,7 @@ import numpy as np
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.algebra import CACHED_VALUES, add_scaled, copy, dot, look_ahead
-from simstudy.engine.compiling import allocating, kernel
+from simstudy.engine.compiling import allocating, inlined, kernel
 from simstudy.engine.interrupts import worked
 from simstudy.engine.sorting import break_ties, partition, sort_front, tied_up_to
 
@@ -94,7 +94,7 @@ def find_least(
     return depth, final
 
 
-@kernel
+@inlined
 def _weigh(tiers: Tiers, start: int, stop: int, matrix: Floats, beta: Floats, samples: int) -> None:
     genes, weights = tiers.genes, tiers.weights
     worked((stop - start) * (len(beta) * samples + 64))
@@ -111,7 +111,7 @@ def _weigh(tiers: Tiers, start: int, stop: int, matrix: Floats, beta: Floats, sa
         weights[position] = math.sqrt(square)
 
 
-@kernel
+@inlined
 def _bound(tiers: Tiers, tier: int, beta: Floats, samples: int, longest: float) -> float:
     """The least that a gene just outside the tier can weigh now."""
     pairs, error = len(beta), tiers.anchors[len(tiers.anchors) - 1]

@@ -20,7 +20,7 @@ from simstudy.generators.noise.model import NoiseModel, Part
 OUTLIER_SDS = 5
 
 # Values made at a time: the temporary arrays then stay in the processor's cache.
-_BLOCK = 2**14
+_BLOCK = 2**15
 
 # Changes, in place, the values of some genes in some samples.
 Step = Callable[[Floats, Ints, slice], None]

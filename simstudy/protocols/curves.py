@@ -1,5 +1,6 @@
 """The protocol `error-curves`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,12 +80,17 @@ class ErrorCurves(Protocol):
         if set(self.estimators) - {"apparent", "test"}:
             design.folds(train, self.folds, rng)
 
-    def run(self, study: Study, method: SelectionSettings, streams: Streams) -> Result:
+    def run(
+        self, study: Study, family: Sequence[SelectionSettings], streams: Streams
+    ) -> list[Result]:
         from simstudy.protocols.trial import Trial
 
-        trial = Trial(study, method, streams, self.folds, self.test_fraction, self.bootstraps)
-        curves = [ESTIMATES[name].compute(trial)[::-1] for name in self.estimators]
-        return Result({"error": np.array(curves)})
+        results = []
+        for method in family:
+            trial = Trial(study, method, streams, self.folds, self.test_fraction, self.bootstraps)
+            curves = [ESTIMATES[name].compute(trial)[::-1] for name in self.estimators]
+            results.append(Result({"error": np.array(curves)}))
+        return results
 
     def biased(self) -> dict[str, list[Label]]:
         return {"estimator": [name for name in self.estimators if ESTIMATES[name].biased]}

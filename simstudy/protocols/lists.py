@@ -18,7 +18,7 @@ from simstudy.selection.settings import SelectionSettings
 from simstudy.selection.splits import Split
 
 if TYPE_CHECKING:
-    from simstudy.selection.tuning import Selection, Siblings
+    from simstudy.selection.tuning import Selection
 
 
 @dataclass(frozen=True)
@@ -69,33 +69,26 @@ class ListProtocol(Protocol):
         check_splits(self, data, classes, method.has_inner_loop)
 
     def fits(
-        self,
-        study: Study,
-        method: SelectionSettings,
-        streams: Streams,
-        siblings: "Siblings | None" = None,
-    ) -> Iterator[tuple[Split, "Selection"]]:
-        from simstudy.selection.tuning import select_genes
+        self, study: Study, family: Sequence[SelectionSettings], streams: Streams
+    ) -> Iterator[list["Selection"]]:
+        """For each training set, each method's selection."""
+        from simstudy.selection.tuning import Tuner
 
         for split, own in self.training_sets(study, streams):
-            yield split, select_genes(study, split, method, self.inner_folds, own, siblings)
+            yield list(map(Tuner(study, split, family, self.inner_folds, own).select, family))
 
-    def run(self, study: Study, method: SelectionSettings, streams: Streams) -> Result:
-        return self.measured(study, list(self.fits(study, method, streams)))
+    def run(
+        self, study: Study, family: Sequence[SelectionSettings], streams: Streams
+    ) -> list[Result]:
+        by_method = zip(*self.fits(study, family, streams), strict=True)
+        return [self.measured(study, *pair) for pair in zip(family, by_method, strict=True)]
 
-    def run_family(
-        self, study: Study, methods: Sequence[SelectionSettings], streams: Streams
-    ) -> Iterator[Result]:
-        from simstudy.selection.tuning import Siblings
-
-        siblings = Siblings(methods)
-        for method in methods:
-            yield self.measured(study, list(self.fits(study, method, streams, siblings)))
-
-    def measured(self, study: Study, fits: list[tuple[Split, "Selection"]]) -> Result:
+    def measured(
+        self, study: Study, method: SelectionSettings, selections: Sequence["Selection"]
+    ) -> Result:
         from simstudy.protocols.scoring import outcome_of
 
-        outcome = outcome_of(study, fits)
+        outcome = outcome_of(study, selections)
         names = filter(MEASURES.__contains__, self.variables(offered(study.outline)))
         return Result({name: MEASURES[name].compute(outcome) for name in names}, outcome)
 

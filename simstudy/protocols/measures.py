@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.arrays import Bools, Ints
-from simstudy.protocols.outcome import Outcome, area_under_curve, weighted_error
+from simstudy.arrays import Floats, Ints
+from simstudy.protocols.outcome import Outcome, Scored, area_under_curve, weighted_error
 from simstudy.protocols.variables import FRESH, TRUTH, TWO_CLASSES, Value, Variable
 
 # What a measure may need of its protocol: several fits with held-out samples, or a single fit.
@@ -32,52 +32,56 @@ def _share(part: float, whole: float) -> float:
     return float(part / whole) if whole else np.nan
 
 
+def _mean(values: Floats | Ints) -> float:
+    """numpy's takes three times as long on so few."""
+    return float(np.add.reduce(values, None)) / values.size
+
+
 def _error(found: Outcome) -> float:
-    return _share(len(found.y) - found.confusion.trace(), len(found.y))
+    return _share(len(found.y) - found.correct, len(found.y))
 
 
 def _mcc(found: Outcome) -> float:
     """Gorodkin's form, for any number of classes. Always guessing one class scores 0."""
-    n, actual, predicted = len(found.y), found.class_sizes, found.confusion.sum(axis=0)
-    spread = math.sqrt(float(n**2 - actual @ actual) * float(n**2 - predicted @ predicted))
-    return float(n * found.confusion.trace() - actual @ predicted) / spread if spread else 0.0
+    n, sizes = len(found.y), np.array([found.class_sizes, found.confusion.sum(axis=0)])
+    (actual, both), (_, predicted) = sizes.dot(sizes.T).tolist()
+    spread = math.sqrt(float(n**2 - actual) * float(n**2 - predicted))
+    return (n * found.correct - both) / spread if spread else 0.0
+
+
+def _fresh(found: Outcome) -> Scored:
+    assert found.fresh is not None
+    return found.fresh
 
 
 def _fresh_error(found: Outcome, class_sizes: Ints) -> float:
-    return float(weighted_error(found.fresh_missed, found.fresh[0].y, class_sizes).mean())
+    y, predictions, _ = _fresh(found)
+    return _mean(weighted_error(predictions != y, y, class_sizes))
 
 
-def _ever(found: Outcome) -> Bools:
-    return found.counts > 0
-
-
-def _mostly(found: Outcome) -> Bools:
-    return 10 * found.counts >= 9 * len(found.fits)
-
-
-def _null_share(found: Outcome, chosen: Bools) -> float:
-    return _share((chosen & ~found.is_true).sum(), chosen.sum())
+def _null_share(found: Outcome, chosen: Ints) -> float:
+    return _share(len(chosen) - found.true_among(chosen), len(chosen))
 
 
 def _list_fdr(found: Outcome) -> float:
     # A selector that chooses its own size may report nothing, and so makes no false discovery.
-    return float(np.mean((found.sizes - found.hits) / np.maximum(found.sizes, 1)))
+    return _mean((found.sizes - found.hits) / np.maximum(found.sizes, 1))
 
 
 def _average_precision(found: Outcome) -> float:
     """The mean, over the true genes, of the precision of the list that ends at each."""
-    if not (found.is_true.any() and all(fit.ordered for fit in found.fits)):
+    ranks = np.array([found.is_true.take(fit.ranking).nonzero()[0] for fit in found.fits])
+    if not (ranks.size and all(fit.ordered for fit in found.fits)):
         return np.nan
-    ranks = np.array([found.is_true[fit.ranking].nonzero()[0] for fit in found.fits]) + 1
-    return float(np.mean(np.arange(1, ranks.shape[1] + 1) / ranks))
+    return _mean(np.arange(1, ranks.shape[1] + 1) / (ranks + 1))
 
 
 def _stability(found: Outcome) -> float:
     """Nogueira, Sechidis and Brown (2018): 1 − the variance of selection over that of chance."""
     folds = len(found.sizes)
     share = found.counts / folds
-    variance = np.mean(share * (1 - share)) * folds / (folds - 1)
-    overall = found.sizes.sum() / (folds * len(share))
+    variance = _mean(share * (1 - share)) * folds / (folds - 1)
+    overall = sum(found.sizes.tolist()) / (folds * len(share))
     return 1 - _share(variance, overall * (1 - overall))
 
 
@@ -86,7 +90,7 @@ MEASURES = {
     "balanced_error": _measure(
         "Balanced error",
         "mean over classes of the share of held-out samples missed",
-        lambda found: found.class_errors.mean(),
+        lambda found: _mean(found.class_errors),
         FOLDS,
     ),
     "auc": _measure(
@@ -112,44 +116,44 @@ MEASURES = {
     "mcc": _measure(
         "Matthews correlation", "Matthews correlation of the held-out predictions", _mcc, FOLDS
     ),
-    "genes": _measure("Genes in {list}", "genes in {list}", lambda found: found.sizes.mean()),
+    "genes": _measure("Genes in {list}", "genes in {list}", lambda found: _mean(found.sizes)),
     "ngenes": _measure(
         "Genes in any list",
         "genes selected in at least one outer fold",
-        lambda found: _ever(found).sum(),
+        lambda found: len(found.ever),
         FOLDS,
     ),
     "te": _measure(
         "True genes in any list",
         "true genes selected in at least one outer fold",
-        lambda found: found.is_true[_ever(found)].sum(),
+        lambda found: found.true_among(found.ever),
         FOLDS,
         TRUTH,
     ),
     "fdr": _measure(
         "FDR of the pooled lists",
         "share of null genes among those selected in at least one outer fold",
-        lambda found: _null_share(found, _ever(found)),
+        lambda found: _null_share(found, found.ever),
         FOLDS,
         TRUTH,
     ),
     "ngenes90": _measure(
         "Genes in 90% of lists",
         "genes selected in at least 90% of the outer folds",
-        lambda found: _mostly(found).sum(),
+        lambda found: len(found.mostly),
         FOLDS,
     ),
     "te90": _measure(
         "True genes in 90% of lists",
         "true genes selected in at least 90% of the outer folds",
-        lambda found: found.is_true[_mostly(found)].sum(),
+        lambda found: found.true_among(found.mostly),
         FOLDS,
         TRUTH,
     ),
     "fdr90": _measure(
         "FDR of genes in 90% of lists",
         "share of null genes among those selected in at least 90% of the outer folds",
-        lambda found: _null_share(found, _mostly(found)),
+        lambda found: _null_share(found, found.mostly),
         FOLDS,
         TRUTH,
     ),
@@ -157,7 +161,7 @@ MEASURES = {
     "recall": _measure(
         "Recall of {list}",
         "share of the true genes in {list}",
-        lambda found: _share(found.hits.mean(), found.is_true.sum()),
+        lambda found: _share(_mean(found.hits), len(found.is_true.nonzero()[0])),
         TRUTH,
     ),
     "average_precision": _measure(
@@ -181,7 +185,7 @@ MEASURES = {
     "true_auc": _measure(
         "True AUC",
         "area under the ROC curve of {list} on fresh samples",
-        lambda found: area_under_curve(found.fresh, len(found.class_sizes)),
+        lambda found: area_under_curve([_fresh(found)], len(found.class_sizes)),
         FRESH,
     ),
     "stability": _measure(
@@ -206,7 +210,11 @@ MEASURES = {
         per_gene="<i4",
     ),
     "selected": _measure(
-        "Selected", "whether the gene is in {list}", _ever, ONE_FIT, per_gene="|b1"
+        "Selected",
+        "whether the gene is in {list}",
+        lambda found: found.counts > 0,
+        ONE_FIT,
+        per_gene="|b1",
     ),
     "is_true": _measure(
         "True", "whether the gene has an effect", lambda found: found.is_true, TRUTH, per_gene="|b1"

@@ -13,15 +13,14 @@ from simstudy.selection.ladder import Policy
 
 
 class Scored(NamedTuple):
-    """A classifier's answers on samples that it was not trained on."""
+    """Classifiers' answers on samples that they were not trained on."""
 
     y: Ints
-    predictions: Ints
-    decisions: Floats  # pairs of classes × samples; positive for the pair's second
+    predictions: Ints  # fits × samples; or one fit's samples
+    decisions: Floats  # the same for each pair of classes; positive for the pair's second
 
 
-@dataclass(frozen=True)
-class ScoredFit:
+class ScoredFit(NamedTuple):
     """One training set's list."""
 
     ranking: Ints  # every gene, best first
@@ -30,7 +29,6 @@ class ScoredFit:
     cost: float | None  # None unless an SVM was trained
     f: Policy
     held_out: Scored  # of no samples in `holdout`
-    fresh: Scored | None
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,7 @@ class Outcome:
     y: Ints  # of the whole study
     is_true: Bools  # empty for real data
     fits: Sequence[ScoredFit]
+    fresh: Scored | None
 
     @cached_property
     def class_sizes(self) -> Ints:
@@ -51,19 +50,13 @@ class Outcome:
         return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
 
     @cached_property
+    def correct(self) -> int:
+        return sum(self.confusion.diagonal().tolist())
+
+    @cached_property
     def class_errors(self) -> Floats:
         """The share of each class that was missed when held out."""
         return (self.class_sizes - self.confusion.diagonal()) / self.class_sizes
-
-    @cached_property
-    def fresh(self) -> list[Scored]:
-        return [fit.fresh for fit in self.fits if fit.fresh]
-
-    @cached_property
-    def fresh_missed(self) -> Bools:
-        """Fits × fresh samples."""
-        missed: Bools = np.array([scored.predictions for scored in self.fresh]) != self.fresh[0].y
-        return missed
 
     @cached_property
     def sizes(self) -> Ints:
@@ -72,7 +65,7 @@ class Outcome:
     @cached_property
     def hits(self) -> Ints:
         """The true genes in each list."""
-        return np.array([np.count_nonzero(self.is_true[fit.selected]) for fit in self.fits])
+        return np.array([self.true_among(fit.selected) for fit in self.fits])
 
     @cached_property
     def counts(self) -> Ints:
@@ -80,26 +73,43 @@ class Outcome:
         selected = np.concatenate([fit.selected for fit in self.fits])
         return np.bincount(selected, minlength=len(self.fits[0].ranking))
 
+    @cached_property
+    def ever(self) -> Ints:
+        """The genes in any list."""
+        return self.counts.nonzero()[0]
+
+    @cached_property
+    def mostly(self) -> Ints:
+        """The genes in at least 90% of the lists."""
+        return (self.counts >= 9 * len(self.fits) / 10).nonzero()[0]
+
+    def true_among(self, genes: Ints) -> int:
+        return int(np.count_nonzero(self.is_true.take(genes)))
+
 
 def weighted_error(missed: Bools, y: Ints, class_sizes: Ints) -> Floats:
     """Each row's error on samples of classes `y`, as if the classes had these sizes."""
     weights = class_sizes * len(y) / (class_sizes.sum() * np.bincount(y))
-    errors: Floats = missed @ weights[y] / len(y)
+    errors: Floats = missed.dot(weights.take(y)) / len(y)
     return errors
 
 
 def area_under_curve(parts: Sequence[Scored], classes: int) -> float:
     """The share of pairs of samples that are in the right order, averaged over pairs of classes.
 
-    Only samples of one part are compared, because each classifier has a scale of its own.
+    Only one fit's decisions are compared, because each classifier has a scale of its own.
     """
     areas = []
     for row, (first, second) in enumerate(combinations(range(classes), 2)):
-        twice_right = pairs = 0
+        below, pairs = [], 0
         for y, _, decisions in parts:
-            low, high = np.sort(decisions[row, y == first]), np.sort(decisions[row, y == second])
-            twice_right += int((low.searchsorted(high) + low.searchsorted(high, "right")).sum())
-            pairs += len(low) * len(high)
+            by_fit = decisions[row].reshape(-1, len(y))
+            lows, highs = by_fit.compress(y == first, axis=1), by_fit.compress(y == second, axis=1)
+            lows.sort()
+            highs.sort()
+            for low, high in zip(lows, highs, strict=True):
+                below += [low.searchsorted(high), low.searchsorted(high, "right")]
+            pairs += lows.shape[1] * highs.size
         if pairs:
-            areas.append(twice_right / (2 * pairs))
+            areas.append(int(np.concatenate(below).sum()) / (2 * pairs))
     return sum(areas) / len(areas) if areas else np.nan

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from simstudy.plugins import Plugin
-from simstudy.protocols.outcome import Outcome, ScoredFit
+from simstudy.protocols.outcome import Outcome
 from simstudy.protocols.variables import Variable
 
 
@@ -23,14 +23,18 @@ def measured(measure: Plugin, outcome: Outcome) -> float:
     from simstudy.selection.plugged import InvalidAnswer  # loads the kernels
 
     is_true = outcome.is_true.copy() if len(outcome.is_true) else None
-    answer = measure(SimpleNamespace(is_true=is_true, fits=list(map(_copy, outcome.fits))))
+    fits = [_copy(outcome, place) for place in range(len(outcome.fits))]
+    answer = measure(SimpleNamespace(is_true=is_true, fits=fits))
     if not isinstance(answer, Real | np.bool_):
         raise InvalidAnswer("measure", measure.name, answer, "one number")
     return float(answer)
 
 
-def _copy(fit: ScoredFit) -> SimpleNamespace:
-    y, _, decisions = fit.held_out if len(fit.held_out.y) or not fit.fresh else fit.fresh
+def _copy(outcome: Outcome, place: int) -> SimpleNamespace:
+    fit = outcome.fits[place]
+    y, _, decisions = fit.held_out
+    if outcome.fresh and not len(y):
+        y, decisions = outcome.fresh.y, outcome.fresh.decisions[:, place]
     scores = decisions[0] if len(decisions) == 1 else decisions.T
     return SimpleNamespace(
         ranking=fit.ranking.copy(), selected=fit.selected.copy(), y=y.copy(), scores=scores.copy()

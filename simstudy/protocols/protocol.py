@@ -1,7 +1,7 @@
 """What a protocol is: the way from one replicate's data to one result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -63,13 +63,10 @@ class Protocol(ABC):
         """Draw every kind of split that `run` would, so that an impossible one raises."""
 
     @abstractmethod
-    def run(self, study: Study, method: SelectionSettings, streams: Streams) -> Result: ...
-
-    def run_family(
-        self, study: Study, methods: Sequence[SelectionSettings], streams: Streams
-    ) -> Iterable[Result]:
+    def run(
+        self, study: Study, family: Sequence[SelectionSettings], streams: Streams
+    ) -> list[Result]:
         """The result of each method. They rank alike, so a protocol may share that work."""
-        return (self.run(study, method, streams) for method in methods)
 
     def biased(self) -> dict[str, list[Label]]:
         """The labels, by dimension, at which a reader must be warned that values are biased."""

@@ -42,13 +42,13 @@ def evaluate(
     study = study or source.draw(cell.data, seed, replicate)
     streams = partial(stream, seed, replicate)
     with seeded_for(cell, streams):
-        return _with_own_measures(cell, cell.protocol.run(study, cell.selection, streams))
+        return _with_own_measures(cell, *cell.protocol.run(study, [cell.selection], streams))
 
 
 def evaluate_family(cells: Sequence[Cell], study: Study, seed: int, replicate: int) -> list[Result]:
     """The same for cells that differ only after the ranking, which is then made once."""
     streams = partial(stream, seed, replicate)
-    results = cells[0].protocol.run_family(study, [cell.selection for cell in cells], streams)
+    results = cells[0].protocol.run(study, [cell.selection for cell in cells], streams)
     finished = []
     for cell, result in zip(cells, results, strict=True):
         with seeded_for(cell, streams):

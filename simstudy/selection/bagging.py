@@ -5,7 +5,7 @@ from copy import deepcopy
 import numpy as np
 
 from simstudy.arrays import Ints
-from simstudy.selection.rfe import descend
+from simstudy.selection import svm
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.splits import Design, Split
 from simstudy.selection.training import Answer, Training
@@ -20,5 +20,5 @@ def by_mean_rank(training: Training, sizes: Ints) -> Answer:
     totals = np.zeros_like(ranks)
     for drawn in Design(data.y, groups).bootstraps(np.arange(len(data.y)), BOOTSTRAPS, rng):
         sample = Scaled.of(data.matrix, data.y, Split(drawn.train, drawn.samples))
-        totals[descend(sample, sizes, cost).order] += ranks
+        totals[svm.eliminate(sample, sizes, cost)[0]] += ranks
     return Answer(totals.argsort(kind="stable"))

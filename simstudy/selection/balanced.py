@@ -3,8 +3,7 @@
 import numpy as np
 
 from simstudy.arrays import Floats
-from simstudy.selection.moments import Moments
-from simstudy.selection.scaled import Scaled
+from simstudy.selection.scaled import Moments, Scaled
 
 # A gene that varies only between classes is the best there is, but needs a finite score.
 _LEAST_VARIANCE = 1e-6
@@ -22,8 +21,7 @@ def sample_weights(data: Scaled) -> Floats:
 
 def spreads_of(moments: Moments) -> Floats:
     """For each gene, the root of the mean of its classes' variances."""
-    variances = 1 / (len(moments.counts) * moments.counts) @ moments.squares
-    spreads: Floats = np.sqrt(np.maximum(variances, _LEAST_VARIANCE))
+    spreads: Floats = np.sqrt(np.maximum(moments.balanced_variances, _LEAST_VARIANCE))
     return spreads
 
 

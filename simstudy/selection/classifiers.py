@@ -32,7 +32,7 @@ class Classifier(NamedTuple):
 
 
 CLASSIFIERS = {
-    "svm": Classifier("a linear soft-margin SVM", lazy("rfe:train_svm"), lazy("rfe:svm_curve")),
+    "svm": Classifier("a linear soft-margin SVM", lazy("svm:train"), lazy("svm:curve")),
     "nearest-centroid": Classifier(
         "the nearest class mean, with genes scaled by their pooled within-class SD",
         lazy("discriminants:train_centroids"),

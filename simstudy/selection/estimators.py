@@ -18,11 +18,11 @@ from simstudy.arrays import Bools, Floats, Ints
 from simstudy.errors import InputError
 from simstudy.selection import fdr, svm
 from simstudy.selection.ladder import AUTO_POLICIES, Policy, check_policy, ladder
-from simstudy.selection.linear import LinearRule, largest_class
+from simstudy.selection.linear import LinearRule, largest_class, votes
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.size_rules import SIZE_RULES
 from simstudy.selection.splits import Design, Split
-from simstudy.selection.weighing import effective_samples, mistake_weights
+from simstudy.selection.weighing import Cost, effective_samples, equal, mistake_weights
 
 
 def _whole(values: Floats, y: Ints, genes: Ints | None = None) -> Scaled:
@@ -54,9 +54,8 @@ class _Eliminator(SelectorMixin, ClassifierMixin, BaseEstimator):  # type: ignor
     def decision_function(self, X: Any) -> Floats:
         """For two classes the SVM's decision, positive for the second; else each class's votes."""
         centred = self._centred(X)
-        if len(self.classes_) == 2:
-            return self._rule.decisions(centred)[0, :]
-        return self._rule.votes(centred).T.astype(float)
+        decisions = self._rule.decisions(centred)
+        return decisions[0, :] if len(decisions) == 1 else votes(decisions).T.astype(float)
 
     def transform(self, X: Any) -> Any:
         """The selected genes' columns."""
@@ -111,13 +110,15 @@ class _Eliminator(SelectorMixin, ClassifierMixin, BaseEstimator):  # type: ignor
             "such values first, say with SimpleImputer in a Pipeline."
         )
 
-    def _eliminate(self, data: Scaled, f: Policy, keep: int = 0) -> svm.Descent:
-        sizes, weights = ladder(len(data.genes), f), self._class_weights(data.y)
-        return svm.eliminate(data, sizes, float(self.C), keep=keep, class_weights=weights)
+    def _eliminate(self, data: Scaled, f: Policy, keep: int = 0) -> tuple[Ints, Ints, LinearRule]:
+        return svm.eliminate(data, ladder(len(data.genes), f), self._cost, keep)
 
-    def _class_weights(self, y: Ints) -> Floats | None:
-        if self.class_weight is None or self.class_weight == "none":
-            return None
+    @property
+    def _cost(self) -> Cost:
+        weighted = self.class_weight is not None and self.class_weight != "none"
+        return Cost(float(self.C), self._class_weights if weighted else equal)
+
+    def _class_weights(self, y: Ints) -> Floats:
         weights: Floats = compute_class_weight(
             self.class_weight, classes=self.classes_, y=self.classes_[y]
         )
@@ -220,14 +221,13 @@ class SVMRFE(_Eliminator):
             np.ascontiguousarray(values),
             np.arange(len(labels)),
             _design(labels, groups),
-            lambda table: self._eliminate(_whole(table, labels), f).order,
+            lambda table: self._eliminate(_whole(table, labels), f)[0],
             self._rng(),
         )
         self.q_values_ = fdr.q_values(p_values)
         top = order[: np.count_nonzero(self.q_values_ <= self.target_fdr)]
         data = _whole(values, labels, top)
-        weights = self._class_weights(labels)
-        rule = svm.train(data, float(self.C), weights) if len(top) else largest_class(labels)
+        rule = svm.train(data, self._cost) if len(top) else largest_class(labels)
         return self._keep(order, rule, data.means)
 
     def __sklearn_tags__(self) -> Any:
@@ -341,4 +341,4 @@ class SVMRFECV(_Eliminator):
             yield Split.of(samples[train], samples[test])
 
     def _curve(self, values: Floats, y: Ints, split: Split, f: Policy) -> Ints:
-        return self._eliminate(Scaled.of(values, y, split, unit_variance=False), f).predictions
+        return self._eliminate(Scaled.of(values, y, split, unit_variance=False), f)[1]

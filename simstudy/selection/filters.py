@@ -11,8 +11,7 @@ from scipy.special import digamma, fdtrc, zeta
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.ordering import best_first
-from simstudy.selection.moments import Moments
-from simstudy.selection.scaled import Scaled
+from simstudy.selection.scaled import Moments, Scaled
 from simstudy.selection.training import Answer, Training
 
 # Both statistics are in standard errors, and rounding moves them by less than this.
@@ -61,7 +60,7 @@ def moderated_p_values(data: Scaled) -> Floats:
 
 def _between(moments: Moments) -> Floats:
     """The mean square between classes."""
-    squares: Floats = (moments.counts / (len(moments.counts) - 1)) @ moments.means**2
+    squares: Floats = (moments.counts / (len(moments.counts) - 1)).dot(moments.means**2)
     return squares
 
 
@@ -80,7 +79,7 @@ def variance_prior(variances: Floats, freedom: int) -> tuple[float, float]:
     logs, half = np.log(variances), freedom / 2
     mean = float(logs.sum()) / len(logs)
     logs -= mean
-    excess = float(logs @ logs) / (len(logs) - 1) - _trigamma(half)
+    excess = float(logs.dot(logs)) / (len(logs) - 1) - _trigamma(half)
     if excess <= 0:  # they vary no more than one shared variance would make them
         return math.inf, float(variances.mean())
     prior_half = _inverse_trigamma(excess)

@@ -59,11 +59,10 @@ class Fit(Training):
 
         That is the fit's own, or else that of a sibling.
         """
-        answer, settings = self.ordered(sizes), sibling or self.settings
-        predictions = answer.svm_curve if settings.classifier == "svm" else None
-        if predictions is None:
-            predictions = classifier_of(settings).curve(self.data, answer.order, sizes, self.cost)
-        return self.ranking(sizes), predictions
+        (order, _, _, predictions), settings = self.ordered(sizes), sibling or self.settings
+        if predictions is None or settings.classifier != "svm":
+            predictions = classifier_of(settings).curve(self.data, order, sizes, self.cost)
+        return Ranking(self.data.genes[order]), predictions
 
     def ordered(self, sizes: Ints) -> Answer:
         answer = self._answer(sizes)

@@ -1,5 +1,7 @@
 """Ranking genes by their order of entry on the lasso's path."""
 
+from functools import reduce
+
 import numpy as np
 
 from simstudy.arrays import Ints
@@ -12,12 +14,11 @@ _ROUNDING = 1e-11
 
 def by_entry(training: Training, sizes: Ints) -> Answer:
     """By the penalty at which a gene first enters any class's path, and then by F ratio."""
-    data = training.data
-    classes, entries = int(data.y.max()) + 1, np.zeros(len(data.genes))
-    for label in range(classes) if classes > 2 else [1]:  # two classes share one path
-        indicator = data.y == label
-        np.maximum(entries, entry_penalties(data.matrix, indicator - indicator.mean()), out=entries)
-    entered, by_f_ratio = np.flatnonzero(entries), data.by_f_ratio()
+    data, counts = training.data, np.bincount(training.data.y).tolist()
+    labels = range(len(counts)) if len(counts) > 2 else [1]  # two classes share one path
+    responses = ((data.y == label) - counts[label] / len(data.y) for label in labels)
+    entries = reduce(np.maximum, (entry_penalties(data.matrix, y) for y in responses))
+    entered, by_f_ratio = entries.nonzero()[0], data.by_f_ratio()
     if len(entered):
         entered = entered[best_first(entries[entered], _ROUNDING)]
     return Answer(np.concatenate([entered, by_f_ratio[entries[by_f_ratio] == 0]]))

@@ -12,37 +12,39 @@ from simstudy.engine.machines import NEAR
 
 def by_pairs(by_class: Floats) -> Floats:
     """From a row for each class, a row for each pair: the second class's less the first's."""
-    first, second = np.array(list(combinations(range(len(by_class)), 2))).T
-    differences: Floats = by_class[second] - by_class[first]
-    return differences
+    return np.array([second - first for first, second in combinations(by_class, 2)])
+
+
+def votes(decisions: Floats) -> Ints:
+    """From a row for each pair of classes, a row for each class."""
+    classes = math.isqrt(2 * len(decisions)) + 1
+    won = np.zeros((classes, *decisions.shape[1:]), np.int64)
+    for (first, second), wins in zip(
+        combinations(range(classes), 2), decisions > NEAR, strict=True
+    ):
+        won[first] += ~wins
+        won[second] += wins
+    return won
+
+
+def winners(decisions: Floats) -> Ints:
+    """The class with the most votes; the first, if they tie."""
+    if len(decisions) == 1:
+        return (decisions[0, ...] > NEAR).astype(np.int64)
+    classes: Ints = votes(decisions).argmax(axis=0)
+    return classes
 
 
 class LinearRule(NamedTuple):
     weights: Floats  # pairs × genes, in the order (0, 1), (0, 2) … (1, 2) …
     intercepts: Floats
 
-    @property
-    def classes(self) -> int:
-        return math.isqrt(2 * len(self.intercepts)) + 1
-
     def decisions(self, scaled: Floats) -> Floats:
         """Pairs × samples, from genes × samples. Positive favours the pair's second class."""
         return self.weights @ scaled + self.intercepts[:, None]
 
-    def votes(self, scaled: Floats) -> Ints:
-        """Classes × samples."""
-        votes = np.zeros((self.classes, scaled.shape[1]), np.int64)
-        pairs = combinations(range(self.classes), 2)
-        for (first, second), wins in zip(pairs, self.decisions(scaled) > NEAR, strict=True):
-            votes[first] += ~wins
-            votes[second] += wins
-        return votes
-
     def predict(self, scaled: Floats) -> Ints:
-        if self.classes == 2:
-            return (self.decisions(scaled)[0, :] > NEAR).astype(np.int64)
-        winners: Ints = self.votes(scaled).argmax(axis=0)
-        return winners
+        return winners(self.decisions(scaled))
 
 
 def largest_class(y: Ints) -> LinearRule:

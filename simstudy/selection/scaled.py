@@ -1,14 +1,34 @@
 """One split's data, prepared from its training samples alone."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
+from simstudy.engine.lanes import LANES
+from simstudy.engine.moments import class_moments
 from simstudy.engine.ordering import best_first
 from simstudy.engine.scaling import CENTRE, FILL, LENGTH, SPREAD, scale_genes
-from simstudy.selection.moments import Moments
 from simstudy.selection.splits import Split
+
+
+class Moments(NamedTuple):
+    """Of the scaled genes."""
+
+    counts: Ints  # by class
+    freedom: int
+    means: Floats  # classes × genes; the mean over all the samples is 0
+    variances: Floats  # pooled within classes; all 0 if each class has one sample
+    balanced_variances: Floats  # the mean of the classes' own, each with ddof 0
+    sds: Floats  # of the genes before scaling
+
+
+def _moments(values: Floats, genes: Ints, columns: Ints, y: Ints, counts: Ints) -> Floats:
+    found = np.empty((len(counts) + 3, len(genes) + -len(genes) % LANES))
+    class_moments(values, genes, columns, y, counts, found)
+    return found[:, : len(genes)]
 
 
 @dataclass(slots=True)
@@ -78,13 +98,15 @@ class Scaled:
         return self._scaled()[1][LENGTH, :]
 
     def moments(self) -> Moments:
-        found = Moments.of(self.values, self.genes, self.split.train, self.y)
-        if len(gaps := np.isnan(found.sds).nonzero()[0]):
-            filled, samples = self.take(gaps), np.arange(len(self.y))
-            theirs = Moments.of(filled.matrix, np.arange(len(gaps)), samples, self.y)
-            found.means[:, gaps], found.squares[:, gaps] = theirs.means, theirs.squares
-            found.sds[gaps] = theirs.sds * filled.sds
-        return found
+        counts = np.bincount(self.y)
+        found = _moments(self.values, self.genes, self.split.train, self.y, counts)
+        sds = found[-1]
+        if math.isnan(sds.dot(sds)):
+            gaps, samples = np.isnan(sds).nonzero()[0], np.arange(len(self.y))
+            filled = self.take(gaps)
+            found[:, gaps] = _moments(filled.matrix, np.arange(len(gaps)), samples, self.y, counts)
+            sds[gaps] *= filled.sds
+        return Moments(counts, len(self.y) - len(counts), found[:-3], found[-3], found[-2], sds)
 
     def by_f_ratio(self) -> Ints:
         """The rows, best first.
@@ -92,5 +114,7 @@ class Scaled:
         Scaled genes share one total sum of squares, so the part between classes orders them as F
         does.
         """
-        counts, means, _, _ = self.moments()
-        return best_first(np.sqrt(counts.astype(float) @ means**2), 2e-14 * len(self.y) ** 0.5)
+        counts, _, means, *_ = self.moments()
+        return best_first(
+            np.sqrt(counts.astype(float).dot(means * means)), 2e-14 * len(self.y) ** 0.5
+        )

@@ -27,7 +27,7 @@ class Selector(NamedTuple):
 SELECTORS = {
     "svm-rfe": Selector(
         "recursive elimination of the genes of least weight in a linear SVM",
-        lazy("rfe:by_elimination"),
+        lazy("svm:by_elimination"),
         recursive=True,
         uses_svm=True,
     ),
@@ -37,7 +37,7 @@ SELECTORS = {
         gives_p_values=True,
     ),
     "svm-weights": Selector(
-        "the squared weights of one linear SVM on all genes", lazy("rfe:by_weight"), uses_svm=True
+        "the squared weights of one linear SVM on all genes", lazy("svm:by_weight"), uses_svm=True
     ),
     "moderated-t": Selector(
         "limma's moderated t, or F for more classes, on the genes before scaling",

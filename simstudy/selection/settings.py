@@ -11,7 +11,7 @@ from simstudy.selection.classifiers import CLASSIFIERS
 from simstudy.selection.ladder import check_policy
 from simstudy.selection.selectors import SELECTORS, selector_of
 from simstudy.selection.size_rules import SIZE_RULES
-from simstudy.selection.weighing import Cost
+from simstudy.selection.weighing import Cost, balancing, equal
 from simstudy.settings import (
     Kind,
     NotAllowed,
@@ -107,7 +107,7 @@ class SelectionSettings(Settings):
             del values["c_grid"]
             if not selector.uses_svm:
                 del values["C"]
-        if not (self.cost.balanced and ("C" in values or self.has_inner_loop)):
+        if not (self.balanced and ("C" in values or self.has_inner_loop)):
             del values["class_weight"]
         del values["size_rule" if self.target_fdr else "target_fdr"]
         if selector.random_ties:
@@ -125,8 +125,12 @@ class SelectionSettings(Settings):
         return None if self.plugins else shared
 
     @property
+    def balanced(self) -> bool:
+        return self.class_weight == "balanced"
+
+    @property
     def cost(self) -> Cost:
-        return Cost(self.C, balanced=self.class_weight == "balanced")
+        return Cost(self.C, balancing if self.balanced else equal)
 
     @property
     def tunes_cost(self) -> bool:

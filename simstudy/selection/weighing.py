@@ -1,6 +1,8 @@
 """What a mistake costs: in an SVM's objective, and in the inner error."""
 
 import math
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,19 +10,24 @@ import numpy as np
 from simstudy.arrays import Floats, Ints
 
 _FINEST = 2**40  # beyond this, weights are rounded, so that their sums fit in 64 bits
+_ones = cache(np.ones)
+
+
+def equal(y: Ints) -> Floats:
+    return _ones(len(np.bincount(y)))
+
+
+def balancing(y: Ints) -> Floats:
+    """Over these samples their mean is 1, as in scikit-learn."""
+    counts = np.bincount(y)
+    weights: Floats = len(y) / (len(counts) * counts)
+    return weights
 
 
 class Cost(NamedTuple):
     C: float
-    balanced: bool = False
-
-    def class_weights(self, y: Ints) -> Floats | None:
-        """The factors of C. Over these samples their mean is 1, as in scikit-learn."""
-        if not self.balanced:
-            return None
-        counts = np.bincount(y)
-        weights: Floats = len(y) / (len(counts) * counts)
-        return weights
+    # The training labels -> each class's factor of C, as `class_weight` is in libsvm.
+    class_weights: Callable[[Ints], Floats] = equal
 
 
 def mistake_weights(y: Ints, balanced: bool) -> Ints:
@@ -34,4 +41,5 @@ def mistake_weights(y: Ints, balanced: bool) -> Ints:
 
 def effective_samples(weights: Ints) -> int:
     """So many samples of equal weight would give an error of the same variance (Kish)."""
-    return round(1 / float(np.square(weights / weights.sum()).sum()))
+    shares = weights.astype(float)
+    return round(float(shares.sum() ** 2 / shares.dot(shares)))

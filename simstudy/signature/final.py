@@ -55,7 +55,7 @@ class FinalFit:
         with seeded_for(cell, streams):
             found = select_genes(study, whole, cell.selection, cell.protocol.inner_folds, streams)
         return cls(
-            ranking=whole_ranking(study, whole, found),
+            ranking=whole_ranking(study, found),
             genes=found.genes,
             ordered=not found.own_size,
             weights=_weights(found),

@@ -97,8 +97,8 @@ def does_as_well(
     assert isinstance(cell.protocol, NestedCV)
     scores = np.full((y.max() * (y.max() + 1) // 2, len(y)), np.nan)
     with seeded_for(cell, streams):
-        for split, selection in cell.protocol.fits(study, cell.selection, streams):
-            scores[:, split.held_out] = selection.held_out_decisions
+        for (selection,) in cell.protocol.fits(study, [cell.selection], streams):
+            scores[:, selection.split.held_out] = selection.held_out_decisions
             if disorder(scores, y, batches_of(source)) > real + 1e-12:
                 return False
     return True

@@ -1,5 +1,6 @@
 """Nested cross-validation that also keeps each sample's scores, and the error at other sizes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
@@ -11,12 +12,11 @@ from simstudy.generators.study import Outline, Study
 from simstudy.protocols.nested import NestedCV
 from simstudy.protocols.protocol import Result
 from simstudy.protocols.variables import Axes, Variable
-from simstudy.seeds import Streams
 from simstudy.selection.fit import classifier_of
 from simstudy.selection.ladder import AUTO_POLICIES, ladder
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.settings import SelectionSettings
-from simstudy.selection.splits import Split
+from simstudy.selection.tuning import Selection
 
 _AT_A_SIZE = "with the number of genes fixed, and the genes chosen in each fold"
 CURVES = {
@@ -63,29 +63,30 @@ class Repeat(NestedCV):
             "list_size": self.sizes,
         }
 
-    def run(self, study: Study, method: SelectionSettings, streams: Streams) -> Result:
-        fits, y = list(self.fits(study, method, streams)), study.y
-        places = np.argsort(np.concatenate([split.held_out for split, _ in fits]))
+    def measured(
+        self, study: Study, method: SelectionSettings, selections: Sequence[Selection]
+    ) -> Result:
+        y, held_out = study.y, [found.split.held_out for found in selections]
+        places = np.argsort(np.concatenate(held_out))
 
         def by_sample(parts: list[np.ndarray]) -> np.ndarray:
             return np.concatenate(parts, axis=-1)[..., places]
 
         missed = np.full((len(self.sizes), len(y)), np.nan)
-        if not any(found.own_size for _, found in fits):  # a mask has no order to cut
-            curves = [self._curve(study, method, split, found.ranking) for split, found in fits]
-            missed[:] = by_sample(curves) != y
-        result, class_sizes = self.measured(study, fits), np.bincount(y)
+        if not any(found.own_size for found in selections):  # a mask has no order to cut
+            missed[:] = by_sample([self._curve(study, method, found) for found in selections]) != y
+        result, class_sizes = super().measured(study, method, selections), np.bincount(y)
         result.values.update(
-            fold=by_sample([np.full(len(fit[0].held_out), n) for n, fit in enumerate(fits)]),
-            missed=by_sample([found.predictions for _, found in fits]) != y,
-            score=by_sample([found.held_out_decisions for _, found in fits]),
+            fold=by_sample([np.full(len(samples), n) for n, samples in enumerate(held_out)]),
+            missed=by_sample([found.predictions for found in selections]) != y,
+            score=by_sample([found.held_out_decisions for found in selections]),
             error_by_size=missed.mean(axis=1),
             balanced_error_by_size=missed @ (1 / class_sizes[y]) / len(class_sizes),
         )
         return result
 
-    def _curve(self, study: Study, method: SelectionSettings, split: Split, ranking: Ints) -> Ints:
+    def _curve(self, study: Study, method: SelectionSettings, found: Selection) -> Ints:
         """Predictions, sizes × held-out samples, from the ranking that the fold already has."""
-        top, descending = ranking[: self.sizes[-1]], np.array(self.sizes[::-1])
-        data = Scaled.of(study.values, study.y, split, top)
+        top, descending = found.ranking[: self.sizes[-1]], np.array(self.sizes[::-1])
+        data = Scaled.of(study.values, study.y, found.split, top)
         return classifier_of(method).curve(data, np.arange(len(top)), descending, method.cost)[::-1]

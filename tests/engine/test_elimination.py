@@ -10,6 +10,7 @@ from simstudy.selection import svm
 from simstudy.selection.ladder import ladder
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.splits import Split
+from simstudy.selection.weighing import Cost
 from tests.engine.problems import KINDS, costs, policies, problem, seeds
 
 
@@ -95,7 +96,7 @@ def test_a_gene_far_larger_than_the_rest_leaves_no_rounding_behind():
     data = Scaled.of(np.hstack([X, useless]).T, y, Split(np.arange(len(y)), len(y)), None, False)
     genes = X.shape[1]
     worst_first, sizes = np.arange(genes, -1, -1), ladder(genes + 1, -1)
-    weights = svm._visit(data, worst_first, sizes, np.ones(1), genes, None)[2]
+    weights = svm._visit(data, worst_first, True, sizes, np.ones(1), Cost(1), genes)[1].weights
     expected = SVMRFE(n_features_to_select=genes).fit(X, y).coef_
     assert weights == pytest.approx(expected, abs=1e-11)
 
@@ -117,5 +118,5 @@ def test_going_up_a_ranking_predicts_as_separate_solves_do(kind, seed, cost, f):
     data = Scaled.of(np.vstack([X, new]).T, y, Split(np.arange(len(y) + 20), len(y)))
     sizes = ladder(len(order), f)
     tops = [data.take(order[:size]) for size in sizes]
-    separate = [svm.train(top, cost).predict(top.held_out_values) for top in tops]
-    assert np.array_equal(svm.curve(data, order, sizes, cost), separate)
+    separate = [svm.train(top, Cost(cost)).predict(top.held_out_values) for top in tops]
+    assert np.array_equal(svm.curve(data, order, sizes, Cost(cost)), separate)

@@ -15,6 +15,7 @@ from simstudy.selection import discriminants, svm
 from simstudy.selection.ladder import ladder
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.splits import Split
+from simstudy.selection.weighing import Cost
 
 
 @contextmanager
@@ -43,7 +44,7 @@ def every_size(data):
 
 
 WORK = {
-    "svm": lambda data: svm.eliminate(data, every_size(data), 1.0),
+    "svm": lambda data: svm.eliminate(data, every_size(data), Cost(1.0)),
     "lasso": lambda data: entry_penalties(data.matrix, data.y - 0.5),
     "lda": lambda data: discriminants.fisher_curve(data, data.genes, every_size(data), 1),
 }

@@ -48,5 +48,7 @@ def test_moments_are_those_of_the_scaled_copy(seed):
     data = Scaled.of(values, y, Split(rng.permutation(25), 20), rng.permutation(len(values)))
     moments, classes = data.moments(), [data.training_values[:, data.y == k] for k in range(3)]
     assert np.allclose(moments.means, [part.mean(axis=1) for part in classes], 0, 1e-12)
-    assert np.allclose(moments.squares, [part.var(axis=1) * part.shape[1] for part in classes])
+    variances = np.array([part.var(axis=1) for part in classes])
+    assert np.allclose(moments.variances, moments.counts @ variances / (len(data.y) - 3))
+    assert np.allclose(moments.balanced_variances, variances.mean(axis=0))
     assert np.allclose(moments.sds, data.sds, 1e-12, 0)

@@ -9,6 +9,7 @@ from simstudy.selection import svm
 from simstudy.selection.ladder import ladder
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.splits import Split
+from simstudy.selection.weighing import Cost
 from tests.engine.problems import KINDS, costs, problem, seeds
 
 
@@ -96,7 +97,7 @@ def test_several_classes_vote_as_in_libsvm(seed):
     split = Split(np.arange(60), 40)
     data = Scaled.of(X.T, y, split, unit_variance=False)
     expected = SVC(kernel="linear", tol=1e-10).fit(X[:40], y[:40]).predict(X[40:])
-    assert list(svm.try_costs(data, np.array([1.0]))[0]) == list(expected)
+    assert list(svm.try_costs(data, np.array([1.0]), Cost(1))[0]) == list(expected)
     assert list(fitted(X[:40], y[:40], 1.0).predict(X[40:])) == list(expected)
 
 
@@ -108,8 +109,8 @@ def test_a_grid_of_costs_predicts_as_separate_solves_do(kind, seed):
     new = np.random.default_rng(seed).normal(size=(30, X.shape[1]))
     data = Scaled.of(np.vstack([X, new]).T, y, Split(np.arange(len(y) + 30), len(y)))
     grid = 2.0 ** np.arange(-10, 11, 2)
-    separate = [svm.train(data, cost).predict(data.held_out_values) for cost in grid]
-    assert np.array_equal(svm.try_costs(data, grid), separate)
+    separate = [svm.train(data, Cost(cost)).predict(data.held_out_values) for cost in grid]
+    assert np.array_equal(svm.try_costs(data, grid, Cost(1)), separate)
 
 
 def test_a_problem_beyond_double_precision_is_not_passed_in_silence():
@@ -131,12 +132,13 @@ def test_class_weights_are_libsvms(classes, seed):
     data = Scaled.of(X.T, y, Split(np.arange(70), 50), unit_variance=False)
     grid, separate = np.array([0.01, 0.1, 1.0]), []
     for cost in grid:
-        order, _, rule = svm.eliminate(data, ladder(6, -1), cost, keep=4, class_weights=weights)
+        weighted = Cost(cost, lambda y: weights)
+        order, _, rule = svm.eliminate(data, ladder(6, -1), weighted, keep=4)
         theirs = SVC(kernel="linear", C=cost, tol=1e-6, max_iter=10**6)
         theirs.set_params(class_weight=dict(enumerate(weights)))
         theirs.fit(data.training_values[order[:4]].T, y[:50])
         sign = 1 if classes == 2 else -1  # scikit-learn turns libsvm's round for two classes
         assert rule.weights == pytest.approx(sign * theirs.coef_, abs=1e-4)
         assert rule.intercepts == pytest.approx(sign * theirs.intercept_, abs=1e-4)
-        separate.append(svm.train(data, cost, weights).predict(data.held_out_values))
-    assert np.array_equal(svm.try_costs(data, grid, weights), separate)
+        separate.append(svm.train(data, weighted).predict(data.held_out_values))
+    assert np.array_equal(svm.try_costs(data, grid, weighted), separate)

@@ -75,7 +75,7 @@ def test_a_held_out_fold_cannot_sway_its_own_selection(selection):
     cell, source = cell_and_source(selection=selection, validation={"folds": 4})
     study, streams = source.draw(cell.data, 0, 0), partial(stream, 0, 0)
     study.values[::7, ::3] = np.nan
-    for split, _ in cell.protocol.fits(study, cell.selection, streams):
+    for split, _ in cell.protocol.training_sets(study, streams):
 
         def selected_after_changing(samples, split=split):
             values, y = study.values.copy(), study.y.copy()
@@ -101,9 +101,8 @@ def test_auto_follows_the_policy_whose_ladder_reaches_the_least_inner_error(monk
     def selections(f):
         cell, source = cell_and_source(selection={"f": f})
         study = source.draw(cell.data, 0, 0)
-        return [
-            found for _, found in cell.protocol.fits(study, cell.selection, partial(stream, 0, 0))
-        ]
+        fits = cell.protocol.fits(study, [cell.selection], partial(stream, 0, 0))
+        return [found for (found,) in fits]
 
     rivals, auto = [selections(f) for f in (0.5, 0.35, 0.2, -1)], selections("auto")
     for fold, found in enumerate(auto):
@@ -121,21 +120,24 @@ def test_a_fixed_size_may_lie_between_rungs_and_needs_no_inner_folds():
     }
 
 
-def fit_of(ranking, size, y, decisions, fresh_decisions):
-    def scored(y, decisions):
-        return Scored(np.array(y), (np.array(decisions) > 0).astype(int), np.array([decisions]))
+def scored(y, decisions):
+    return Scored(np.array(y), (np.array(decisions) > 0).astype(int), np.array([decisions]))
 
-    ranking, fresh = np.array(ranking), scored([0, 0, 1, 1], fresh_decisions)
-    return ScoredFit(ranking, ranking[:size], True, 1, -1, scored(y, decisions), fresh)
+
+def fit_of(ranking, size, y, decisions):
+    return ScoredFit(np.array(ranking), np.array(ranking[:size]), True, 1, -1, scored(y, decisions))
 
 
 def test_measures_worked_by_hand():
     # Two folds chose genes {0, 1} and {0, 2, 3}. Genes 0, 3 and 4 of the five are true.
     fits = [
-        fit_of([0, 1, 2, 3, 4], 2, [0, 0], [1, -1], [-1, -2, -1, 3]),
-        fit_of([2, 0, 3, 4, 1], 3, [0, 1], [-20, -10], [-1, 5, 1, -3]),
+        fit_of([0, 1, 2, 3, 4], 2, [0, 0], [1, -1]),
+        fit_of([2, 0, 3, 4, 1], 3, [0, 1], [-20, -10]),
     ]
-    outcome = Outcome(np.array([0, 0, 0, 1]), np.array([True, False, False, True, True]), fits)
+    fresh = scored([0, 0, 1, 1], [[-1, -2, -1, 3], [-1, 5, 1, -3]])
+    outcome = Outcome(
+        np.array([0, 0, 0, 1]), np.array([True, False, False, True, True]), fits, fresh
+    )
     found = {name: m.compute(outcome) for name, m in MEASURES.items() if not m.variable.dims}
     assert found == pytest.approx(
         {
@@ -161,9 +163,9 @@ def test_measures_worked_by_hand():
             "stability": 1 - (3 * 0.5 / 5) / 0.25,
         }
     )
-    apart = replace(outcome, fits=[replace(fit, selected=fit.ranking[:1]) for fit in fits])
+    apart = replace(outcome, fits=[fit._replace(selected=fit.ranking[:1]) for fit in fits])
     assert np.isnan(MEASURES["fdr90"].compute(apart))
-    everything = replace(outcome, fits=[replace(fit, selected=fit.ranking) for fit in fits])
+    everything = replace(outcome, fits=[fit._replace(selected=fit.ranking) for fit in fits])
     assert np.isnan(MEASURES["stability"].compute(everything))
 
 
@@ -190,10 +192,10 @@ def test_decisions_summed_by_blocks_of_genes_are_those_of_each_classifier(classi
         selection={"size_rule": 300, "classifier": classifier, "c_grid": []},
     )
     study = source.draw(cell.data, 0, 0)
-    fits = cell.protocol.fits(study, cell.selection, partial(stream, 0, 0))
-    selections, values = [found for _, found in fits], study.fresh.draw(np.arange(900))
-    for scored, found in zip(score_fresh(study.fresh, selections), selections, strict=True):
-        assert list(scored.predictions) == list(found.predict(values[found.genes]))
-        np.testing.assert_allclose(
-            scored.decisions, found.decisions(values[found.genes]), atol=1e-9
-        )
+    fits = cell.protocol.fits(study, [cell.selection], partial(stream, 0, 0))
+    selections, values = [found for (found,) in fits], study.fresh.draw(np.arange(900))
+    _, predictions, decisions = score_fresh(study.fresh, selections)
+    for fit, found in enumerate(selections):
+        scaled = found.scaled(values[found.genes])
+        assert list(predictions[fit]) == list(found.rule.predict(scaled))
+        np.testing.assert_allclose(decisions[:, fit], found.rule.decisions(scaled), atol=1e-9)

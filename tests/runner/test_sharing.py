@@ -25,13 +25,13 @@ def alone(scenario, monkeypatch):
 
 
 def test_shared_work_gives_the_same_cube_from_fewer_fits(monkeypatch):
-    fits, fit = Counter(), tuning._Tuner._fit
+    fits, fit = Counter(), tuning.Tuner._fit
 
     def counted(self, fold):
         fits[len(self.family)] += 1
         return fit(self, fold)
 
-    monkeypatch.setattr(tuning._Tuner, "_fit", counted)
+    monkeypatch.setattr(tuning.Tuner, "_fit", counted)
     assert_same(simstudy.sweep(FAMILIES, jobs=1), alone(FAMILIES, monkeypatch))
     assert fits.keys() == {1, 6}
     assert fits[6] < fits[1] / 4
@@ -52,13 +52,13 @@ def test_quick_cells_share_their_studies_and_fall_into_step(sweep, monkeypatch):
 
 @pytest.mark.filterwarnings("ignore:2 results failed")
 def test_a_failure_or_a_warning_in_shared_work_is_its_own_cell_s(monkeypatch):
-    def select(self, settings, usual=tuning._Tuner.select):
+    def select(self, settings, usual=tuning.Tuner.select):
         if settings.size_rule == trouble["warns"]:
             warnings.warn("odd", stacklevel=1)
         assert settings.size_rule != trouble["fails"]
         return usual(self, settings)
 
-    monkeypatch.setattr(tuning._Tuner, "select", select)
+    monkeypatch.setattr(tuning.Tuner, "select", select)
     trouble = {"warns": 4, "fails": None}
     assert simstudy.sweep(ONE_FAMILY, jobs=1)["warnings"].values.tolist() == [
         [0, 0],

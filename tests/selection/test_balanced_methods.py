@@ -82,7 +82,8 @@ def test_a_clean_split_decides_and_a_constant_gene_is_ignored():
     selection = selected(values, y)
     assert selection.ranking[[0, -1]].tolist() == [1, 0]
     values[0], values[1] = 100.0, 1 - y
-    assert selection.predict(values[selection.genes]).tolist() == (1 - y).tolist()
+    scaled = selection.scaled(values[selection.genes])
+    assert selection.rule.predict(scaled).tolist() == (1 - y).tolist()
 
 
 def test_in_a_tiny_study_genes_that_are_steady_by_luck_do_not_decide():
@@ -92,4 +93,5 @@ def test_in_a_tiny_study_genes_that_are_steady_by_luck_do_not_decide():
     selection = selected(values[:, :4].copy(), y)
     assert (selection.genes < 50).sum() >= 20
     assert np.abs(selection.rule.weights).max() < 3
-    assert selection.predict(values[selection.genes, 4:]).tolist() == new.tolist()
+    scaled = selection.scaled(values[selection.genes, 4:])
+    assert selection.rule.predict(scaled).tolist() == new.tolist()

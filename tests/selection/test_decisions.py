@@ -50,7 +50,8 @@ def test_decisions_favour_the_second_class_of_each_pair(classifier, classes):
     assert decisions.shape == (len(pairs), 12)
     for row, (first, second) in zip(decisions, pairs, strict=True):
         assert row[y == first].mean() < 0 < row[y == second].mean()
-    assert np.allclose(selection.decisions(study.values[selection.genes, 24:]), decisions)
+    scaled = selection.scaled(study.values[selection.genes, 24:])
+    assert np.allclose(selection.rule.decisions(scaled), decisions)
 
 
 def test_missing_values_become_training_medians():
@@ -58,7 +59,7 @@ def test_missing_values_become_training_medians():
     medians = np.nanmedian(study.values[selection.genes, :24], axis=1)
     assert np.array_equal(selection.medians, medians)
     blank = np.full((9, 1), np.nan)
-    assert selection.decisions(blank) == selection.decisions(medians[:, None])
+    assert np.array_equal(selection.scaled(blank), selection.scaled(medians[:, None]))
 
 
 def test_an_empty_list_gives_every_sample_one_score_and_the_largest_class():

@@ -21,7 +21,7 @@ from simstudy.selection import tuning
 from simstudy.selection.settings import SelectionSettings
 from simstudy.selection.size_rules import SIZE_RULES
 from simstudy.selection.splits import Design, Split
-from simstudy.selection.tuning import Siblings, select_genes
+from simstudy.selection.tuning import Tuner, select_genes
 from simstudy.selection.weighing import effective_samples, mistake_weights
 
 STREAMS, WHOLE = partial(stream, 0, 0), Split.whole(40)
@@ -65,7 +65,7 @@ def test_balanced_costs_and_inner_errors_are_those_of_libsvm(monkeypatch):
     assert inner_error(found.cost) == min(map(inner_error, grid)) < max(map(inner_error, grid))
     top, scaled, model = fitted(np.arange(40), found.cost)
     assert sorted(found.genes) == np.flatnonzero(top).tolist()
-    decisions = found.decisions(study.values[found.genes])[0]
+    decisions = found.rule.decisions(found.scaled(study.values[found.genes]))[0]
     assert decisions == pytest.approx(model.decision_function(scaled), abs=1e-4)
 
 
@@ -128,11 +128,11 @@ def test_siblings_select_as_they_do_alone_from_one_set_of_fits(shared, monkeypat
     cases = list(product(family, splits))
     alone = [select_genes(study, split, member, 3, STREAMS) for member, split in cases]
 
-    made, fit, siblings = [], tuning.Fit, Siblings(family)
+    made, fit = [], tuning.Fit
     monkeypatch.setattr(tuning, "Fit", lambda *arguments: made.append(1) or fit(*arguments))
+    tuners = {split.samples: Tuner(study, split, family, 3, STREAMS) for split in splits}
     for (member, split), expected in zip(cases, alone, strict=True):
-        found = select_genes(study, split, member, 3, STREAMS, siblings)
-        np.testing.assert_equal(asdict(found), asdict(expected))
+        np.testing.assert_equal(asdict(tuners[split.samples].select(member)), asdict(expected))
     assert len(made) <= len(splits) * (3 + (4 if "f" in shared else 1))
 
 
