@@ -16,7 +16,7 @@ from simstudy.analysis import formats
 from simstudy.analysis.figures import save_figure
 from simstudy.analysis.measures import measure_names
 from simstudy.analysis.rounding import rounder
-from simstudy.analysis.spreadsheet import csv_text
+from simstudy.analysis.spreadsheet import summary_csv
 from simstudy.cube import provenance
 
 HERE = Path(__file__).resolve().parent
@@ -48,7 +48,7 @@ def main() -> None:
         cube = cubes[name] = simstudy.sweep(scenario, out=out, overrides=overrides)
         # Times depend on the machine, and would change the files at every run.
         measures = [each for each in measure_names(cube) if each not in ("seconds", "warnings")]
-        (HERE / f"{name}.csv").write_text(csv_text(cube, measures) + "\n", encoding="utf-8")
+        (HERE / f"{name}.csv").write_text(summary_csv(cube, measures) + "\n", encoding="utf-8")
 
     save_figure(cubes["tapia"], HERE / "tapia.png")
     save_figure(cubes["colon-bias"], HERE / "colon-bias.png")

@@ -1,5 +1,6 @@
 """What a reader must be told beside any table or figure of a cube."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import xarray as xr
@@ -22,7 +23,7 @@ class Caveat:
 def caveats(cube: xr.Dataset) -> list[Caveat]:
     simulated = design.record(cube)["simulated"]
     about_data = [_arrays(cube), *_synthetic(cube)] if simulated else [_REAL_DATA]
-    found = [_verdict(cube), *about_data, _biased(cube), _unfinished(cube), _warned(cube)]
+    found = [_verdict(cube), *about_data, *_biased(cube), _unfinished(cube), _warned(cube)]
     return [caveat for caveat in found if caveat]
 
 
@@ -78,18 +79,17 @@ def _where(cube: xr.Dataset, setting: str, value: str, brief: str, text: str) ->
     return Caveat(brief, text, dimension, levels) if levels else None
 
 
-def _biased(cube: xr.Dataset) -> Caveat | None:
-    estimators = design.labels(cube, "estimator") if "estimator" in cube.coords else []
-    biased = tuple(name for name in estimators if name in design.biased_levels(cube, "estimator"))
-    if not biased:
-        return None
-    return Caveat(
-        "biased estimator",
-        f"Biased: {', '.join(map(str, biased))}. The samples that are scored also helped to "
-        "choose the genes, so the error tends to be too low.",
-        "estimator",
-        biased,
-    )
+def _biased(cube: xr.Dataset) -> Iterator[Caveat]:
+    for dimension, known in design.record(cube)["biased"].items():
+        shown = design.labels(cube, dimension) if dimension in cube.coords else []
+        if biased := tuple(name for name in shown if name in known):
+            yield Caveat(
+                f"biased {dimension}",
+                f"Biased: {', '.join(map(str, biased))}. The samples that are scored also helped "
+                "to choose the genes, so the error tends to be too low.",
+                dimension,
+                biased,
+            )
 
 
 def _unfinished(cube: xr.Dataset) -> Caveat | None:

@@ -50,7 +50,7 @@ def _parsed(provenance: str) -> Mapping[str, Any]:
 
 
 def dimensions(cube: xr.Dataset) -> list[str]:
-    """The swept dimensions in the scenario's order, then those of error curves."""
+    """The swept dimensions in the scenario's order, then the protocol's own."""
     return [name for name in _factors(cube) if name in cube.dims]
 
 
@@ -61,7 +61,7 @@ def fixed_levels(cube: xr.Dataset) -> Place:
 
 
 def _factors(cube: xr.Dataset) -> list[str]:
-    return [*record(cube)["levels"], "estimator", "subset_size"]
+    return [*record(cube)["levels"], *record(cube)["factors"]]
 
 
 def labels(cube: xr.Dataset | xr.DataArray, dimension: str) -> list[Label]:

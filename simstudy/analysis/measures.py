@@ -76,7 +76,8 @@ def leading(cube: xr.Dataset, count: int, first: Sequence[str] = ()) -> list[str
     known, (estimate, truth) = measure_names(cube), error_pair(cube)
     errors = [truth, estimate] if has_unequal_classes(cube) or truth not in known else [truth]
     ranked = dict.fromkeys([*first, *errors, *_LEADING, estimate, *_FOLLOWING])
-    wanted = [name for name in ranked if name in known] or known
+    wanted = [name for name in ranked if name in known]
+    wanted = wanted or [name for name in known if cube[name].dims == cube[known[0]].dims]
     # Such as `genes` at a fixed size, or `recall` with no true genes: there is nothing to see.
     varying = [name for name in wanted if name in first[:1] or not is_flat(cube, name)]
     chosen = (varying or wanted)[:count]

@@ -26,6 +26,7 @@ _ATTRIBUTES = {
 
 def completed(record: dict[str, Any]) -> dict[str, Any]:
     """The provenance in today's shape, and with two keys that only such a cube needs."""
+    record = {"factors": ["estimator", "subset_size"]} | record
     if "biased" in record:
         return record
     curves = record["scenario"]["validation"]["protocol"] == "error-curves"

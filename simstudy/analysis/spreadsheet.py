@@ -15,7 +15,7 @@ from simstudy.analysis.summary import long_table, statistics
 from simstudy.wording import value_text
 
 
-def csv_text(cube: xr.Dataset, measures: Measures = None, versus: Versus | None = None) -> str:
+def summary_csv(cube: xr.Dataset, measures: Measures = None, versus: Versus | None = None) -> str:
     """The columns of `summarize` or `contrast`, then `note`, the caveats that hold for the row."""
     baseline = None if versus is None else find_baseline(cube, versus)
     groups = differences(cube, baseline, measures) if baseline else statistics(cube, measures)
@@ -52,7 +52,7 @@ def to_frame(cube: xr.Dataset, measures: Measures = None) -> pd.DataFrame:
     ]
     if "replicate" not in results.dims:
         results = results.expand_dims("replicate")
-    cells = [dim for dim in design.dimensions(results) if dim not in ("estimator", "subset_size")]
+    cells = [dim for dim in design.dimensions(results) if dim in design.record(cube)["levels"]]
     places = [*design.fixed_levels(cube), *cells, *["seed"] * ("seed" in cube.coords), "replicate"]
     inner = design.dimensions(results)[len(cells) :]
     if "subset_size" in inner:

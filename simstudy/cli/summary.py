@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
         from simstudy.analysis.verdict import verdict_of
 
         if args.format == "csv":
-            print(spreadsheet.csv_text(cube, measures, versus))
+            print(spreadsheet.summary_csv(cube, measures, versus))
         elif args.format == "text" and not (measures or versus) and (verdict := verdict_of(cube)):
             print(selection_text(cube, verdict))
         else:

@@ -9,7 +9,7 @@ from simstudy import limits
 from simstudy.arrays import Bools, Floats, Ints
 from simstudy.errors import InputError
 from simstudy.generators.settings import DataSettings
-from simstudy.generators.study import Outline, Source, Stored, Study
+from simstudy.generators.study import Columns, Outline, Source, Study
 from simstudy.plugins import Plugin, explained
 from simstudy.plugins.isolation import seeded_globals
 from simstudy.seeds import stream
@@ -90,7 +90,7 @@ def _call(generator: Plugin, seed: int, replicate: int) -> tuple[Study, tuple[st
         table, labels = _samples(answer[3], answer[4], classes, "_fresh")
         if len(table) != len(values):
             raise ValueError(f"X_fresh has {len(table):,} genes, and X has {len(values):,}")
-        fresh = Stored(table, np.arange(len(labels)), labels)
+        fresh = Columns(table, np.arange(len(labels)), labels)
     study = Study(values, y, None, _truth(answer[2], len(values)), fresh)
     return study, tuple(map(str, classes))
 

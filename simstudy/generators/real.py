@@ -7,7 +7,7 @@ import numpy as np
 from simstudy.arrays import Bools, Floats, Ints
 from simstudy.errors import InputError
 from simstudy.generators.settings import DataSettings
-from simstudy.generators.study import Outline, Source, Stored, Study
+from simstudy.generators.study import Columns, Outline, Source, Study
 from simstudy.generators.twins import Pairs, join_twins
 from simstudy.reading.leaks import refuse_classes_among_genes
 from simstudy.reading.loaded import Loaded, coded, unique_names
@@ -63,7 +63,7 @@ class RealData(Source):
         if settings.samples_per_class is None:
             return Study(self.values, self.y, self.groups)
         drawn = self._drawn(settings.samples_per_class, seed, replicate)
-        fresh = Stored(self.values, np.flatnonzero(~drawn), self.y[~drawn])
+        fresh = Columns(self.values, np.flatnonzero(~drawn), self.y[~drawn])
         values = self.values.compress(drawn, axis=1)
         return Study(values, self.y[drawn], self._groups_of(drawn), None, fresh)
 

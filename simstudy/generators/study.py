@@ -20,7 +20,7 @@ class Fresh(Protocol):
 
 
 @dataclass(frozen=True)
-class Stored:
+class Columns:
     """Fresh samples that are some columns of a table."""
 
     table: Floats

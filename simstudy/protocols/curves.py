@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from simstudy.errors import InputError
 from simstudy.generators.study import Outline, Study
 from simstudy.prose import Say
 from simstudy.protocols.estimates import ESTIMATES
-from simstudy.protocols.protocol import Protocol, Result, check_splits, weighing
+from simstudy.protocols.feasible import check_splits
+from simstudy.protocols.protocol import Protocol, Result, weighing
 from simstudy.protocols.variables import Axes, Variable
 from simstudy.seeds import Streams
 from simstudy.selection.ladder import ladder
@@ -33,10 +34,11 @@ class ErrorCurves(Protocol):
     name = "error-curves"
     meaning = "the error at every size of the ladder, by honest and by biased estimators"
     chooses_lists = False
+    factors: ClassVar = {"estimator": "estimator", "subset_size": "number of genes"}
 
     @classmethod
     def variables(cls, offered: frozenset[str]) -> dict[str, Variable]:
-        return {"error": Variable("estimated error rate", "Error", ("estimator", "subset_size"))}
+        return {"error": Variable("estimated error rate", "Error", tuple(cls.factors))}
 
     def axes(self, data: Outline, method: SelectionSettings) -> Axes:
         sizes = ladder(method.genes_ranked(data.genes), method.f)[::-1]

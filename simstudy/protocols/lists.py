@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from simstudy.errors import InputError
 from simstudy.generators.study import Outline, Study
 from simstudy.prose import Say
+from simstudy.protocols.feasible import check_splits
 from simstudy.protocols.measures import MEASURES
-from simstudy.protocols.protocol import Protocol, Result, check_splits, weighing
+from simstudy.protocols.protocol import Protocol, Result, weighing
 from simstudy.protocols.variables import Variable, offered
 from simstudy.seeds import Streams
 from simstudy.selection.prose import list_sentences

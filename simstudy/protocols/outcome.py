@@ -87,7 +87,7 @@ class Outcome:
         return int(np.count_nonzero(self.is_true.take(genes)))
 
 
-def weighted_error(missed: Bools, y: Ints, class_sizes: Ints) -> Floats:
+def weighted_error(missed: Bools | Floats, y: Ints, class_sizes: Ints) -> Floats:
     """Each row's error on samples of classes `y`, as if the classes had these sizes."""
     weights = class_sizes * len(y) / (class_sizes.sum() * np.bincount(y))
     errors: Floats = missed.dot(weights.take(y)) / len(y)

@@ -1,16 +1,14 @@
 """What a protocol is: the way from one replicate's data to one result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
 
 from simstudy.arrays import Ints
 from simstudy.cube import Label
-from simstudy.errors import InputError
 from simstudy.generators.study import Outline, Study
 from simstudy.prose import Say
 from simstudy.protocols.outcome import Outcome
@@ -18,7 +16,6 @@ from simstudy.protocols.variables import Axes, Value, Variable
 from simstudy.seeds import Streams
 from simstudy.selection.settings import SelectionSettings
 from simstudy.selection.splits import Design
-from simstudy.wording import shown
 
 
 @dataclass(frozen=True)
@@ -38,6 +35,8 @@ class Protocol(ABC):
     meaning: ClassVar[str]
     chooses_lists: ClassVar[bool] = True  # so that its results have an outcome to measure
     draws_real_samples: ClassVar[bool] = False  # as `samples_per_class` asks
+    # Those of its `axes` that tables and figures show as they do a swept setting, with long names.
+    factors: ClassVar[Mapping[str, str]] = {}
 
     @classmethod
     @abstractmethod
@@ -80,52 +79,5 @@ class Protocol(ABC):
 
 def weighing(data: Outline) -> dict[str, str]:
     """For an identity: errors on fresh samples once gave unequal classes equal weight."""
-    unequal = data.has_fresh and np.ptp(np.bincount(data.y)) > 0
+    unequal = data.has_fresh and len(set(np.bincount(data.y).tolist())) > 1
     return {"fresh_classes": "as in the study"} if unequal else {}
-
-
-def check_splits(
-    protocol: Protocol, data: Outline, classes: tuple[str, ...], inner: bool, aside: float = 0
-) -> None:
-    """Refuse a design in which a training set would lack a class. `aside` is a test fraction."""
-    groups = None if data.groups is None else tuple(data.groups.tolist())
-    _check_splits(protocol, tuple(data.y.tolist()), groups, classes, inner, aside)
-
-
-@lru_cache(maxsize=256)
-def _check_splits(
-    protocol: Protocol,
-    y: tuple[int, ...],
-    groups: tuple[int, ...] | None,
-    classes: tuple[str, ...],
-    inner: bool,
-    aside: float,
-) -> None:
-    """Without groups every draw has the same class counts, so one is proof."""
-    design = Design(np.array(y), None if groups is None else np.array(groups))
-    unit = "samples" if groups is None else "groups"
-    rng = np.random.default_rng(0)
-    for _ in range(1 if groups is None else 5):
-        parts = design.set_aside(aside, rng)
-        if aside and not len(parts.held_out):
-            raise InputError(f"test_fraction = {aside} sets no {unit} aside. Raise it.")
-        try:
-            protocol.draw_splits(design, parts.train, inner, rng)
-        except InputError:
-            units = parts.train if design.groups is None else design.groups[parts.train]
-            labels = design.y[parts.train]
-            fewest, label = min((len(set(units[labels == label])), label) for label in set(y))
-            drop = ", or leave that class out with `classes`" * (len(classes) > 2)
-            raise InputError(
-                f"the smallest class has too few {unit} ({fewest}) for these splits: some training "
-                f"set would lack {shown(classes[label])}. Use more {unit}{drop}"
-                f"{_other_cure(aside, fewest)}."
-            ) from None
-
-
-def _other_cure(aside: float, fewest: int) -> str:
-    if aside:
-        return ", or a smaller test_fraction"
-    if fewest == 2:
-        return ", or do without inner folds (a whole number as size_rule, and c_grid = [])"
-    return ", or more folds" if fewest > 2 else ""

@@ -19,7 +19,7 @@ from simstudy.reading.words import a_few, as_text, is_path, key, name_of, texts
 
 
 @dataclass(frozen=True)
-class Table:
+class Expression:
     """An expression table as read: samples × genes, untransformed."""
 
     values: pd.DataFrame  # float64, NaN where missing; gene names may repeat
@@ -80,7 +80,7 @@ def read_table(
     batch: Any = None,
     need_labels: bool = False,
     **settings: Any,
-) -> Table:
+) -> Expression:
     """`read_expression`, with groups and batches: a column's name, or values like the labels."""
     if sample_column is not None and labels is None:
         raise InputError("`sample_column` names a column of the labels. Give `labels` too.")
@@ -132,7 +132,7 @@ def read_table(
     y, related, batches = map(found.get, ("label_column", "groups", "batch"))
     notes = tuple(note for _, note, _ in request.notes)
     ignored = tuple(name for name in request.ignore if key(name) in samples)
-    return Table(values, y, related, batches, (source, labels), notes, ignored)
+    return Expression(values, y, related, batches, (source, labels), notes, ignored)
 
 
 def _request(source: Any, orientation: str = AUTO, **lists: Any) -> Request:

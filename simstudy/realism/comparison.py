@@ -31,7 +31,7 @@ _LEAST_FREEDOM = 2  # of either part: its arrays less its classes
 
 
 @dataclass(frozen=True)
-class Trial:
+class Contest:
     """A bank, how many of its arrays the models see, and the cell that they are compared in."""
 
     source: NoiseBank
@@ -99,31 +99,31 @@ def compare(
     scenario: Scenario, arrays: int | None = None, jobs: int | None = None, progress: bool = True
 ) -> Comparison:
     """`arrays` is how many of the bank's arrays the models see; half of them by default."""
-    trial, notes = _trial(scenario, arrays)
-    labels = [OWN, *trial.models]
-    splits = [trial.features(split) for split in range(_SPLITS)]
+    contest, notes = _contest(scenario, arrays)
+    labels = [OWN, *contest.models]
+    splits = [contest.features(split) for split in range(_SPLITS)]
     features = {label: [found for split in splits if (found := split[label])] for label in labels}
     if not all(features.values()):
-        raise scenario.refusal(f"{trial.source.name} has too few genes that vary to be compared.")
+        raise scenario.refusal(f"{contest.source.name} has too few genes that vary to be compared.")
 
     results = {}
     try:
-        trial.source.check(trial.cell.data)
+        contest.source.check(contest.cell.data)
     except InputError:
         notes.append("The bank is too small for a study on held-out arrays, so none was compared.")
     else:
         try:
-            trial.cell.check(trial.source.outline(trial.cell.data), trial.source)
+            contest.cell.check(contest.source.outline(contest.cell.data), contest.source)
         except InputError as error:
             raise scenario.refusal(error, scenario.where(0)) from error
-        with pool(trial, jobs, plugins=bool(trial.cell.plugins), progress=progress) as workers:
-            rows = list(workers.map(Trial.results, range(scenario.replicates), "replicates"))
+        with pool(contest, jobs, plugins=bool(contest.cell.plugins), progress=progress) as workers:
+            rows = list(workers.map(Contest.results, range(scenario.replicates), "replicates"))
         results = dict(zip(labels, np.swapaxes(rows, 0, 1), strict=True))
-    seen, left_out = map(len, trial.parts(0))
-    return Comparison(trial.source.describe(), seen, left_out, features, results, notes)
+    seen, left_out = map(len, contest.parts(0))
+    return Comparison(contest.source.describe(), seen, left_out, features, results, notes)
 
 
-def _trial(scenario: Scenario, arrays: int | None) -> tuple[Trial, list[str]]:
+def _contest(scenario: Scenario, arrays: int | None) -> tuple[Contest, list[str]]:
     first, notes = scenario.cells[0], []
     if "noise" in first.data.foreign:
         raise scenario.refusal(
@@ -151,15 +151,15 @@ def _trial(scenario: Scenario, arrays: int | None) -> tuple[Trial, list[str]]:
     held_out = data.model_copy(update={"resample": "held-out"})
     cell = Cell(held_out, first.selection, Holdout(inner_folds))
     seen = (source.bank.arrays + 1) // 2 if arrays is None else max(arrays, 0)
-    trial = Trial(source, seen, _models(scenario, data), cell, scenario.seed)
-    for part in trial.parts(0):
+    contest = Contest(source, seen, _models(scenario, data), cell, scenario.seed)
+    for part in contest.parts(0):
         if len(part) - len(set(source.bank.classes[part])) < _LEAST_FREEDOM:
             raise scenario.refusal(
                 f"{source.name} has {source.bank.arrays} arrays, and with {seen} of them for the "
                 "models, one part is too small. Each needs two more arrays than classes. "
                 + ("Give a larger bank." if arrays is None else "Change --arrays.")
             )
-    return trial, notes
+    return contest, notes
 
 
 def _often_at_floor(bank: Bank) -> Bools:

@@ -19,7 +19,6 @@ from simstudy.runner.precision import Miss
 from simstudy.runner.results import Results
 from simstudy.runner.work import Work
 from simstudy.scenario.prose import prose
-from simstudy.scenario.settings import SOURCE_SETTINGS
 from simstudy.settings import plain
 
 RUN_VARIABLES = {
@@ -27,7 +26,6 @@ RUN_VARIABLES = {
     "seconds": Variable("compute time in seconds", "Seconds"),
     "warnings": Variable("warnings that the method gave", "Warnings"),
 }
-_AXIS_NAMES = {"subset_size": "number of genes"}
 _MOST_MESSAGES = 50
 _LIBRARIES = ("simstudy", "numpy", "scipy", "numba", "scikit-learn", "xarray")
 
@@ -79,7 +77,6 @@ def describe_run(
 ) -> dict[str, Any]:
     """The provenance. Its paths are relative to `folder`, the cube's, so that both can move."""
     work, scenario = results.work, results.work.scenario
-    acting = (r.cell.acting(data) for r, data in zip(work.recipes, work.outlines, strict=True))
     precision = {"replicates": results.status.shape[1], "missed": list(map(asdict, misses or []))}
     return {
         "name": scenario.name,
@@ -97,7 +94,8 @@ def describe_run(
         },
         "prose": prose(scenario),
         "plugins": [[plain(plugin, folder), plugin.fingerprint] for plugin in scenario.plugins],
-        "effective": sorted({*SOURCE_SETTINGS, *(name for own in acting for name in own)}),
+        "effective": sorted(work.effective),
+        "factors": list(scenario.protocol.factors),
         "biased": work.recipes[0].cell.protocol.biased(),
         "class_sizes": sorted({tuple(np.bincount(data.y).tolist()) for data in work.outlines}),
         "sources": [_describe_source(source, folder) for source in work.sources.values()],
@@ -131,7 +129,7 @@ def _axis(name: str, labels: Any, long_name: str | None = None) -> tuple[str, An
 
 def _inner_axis(work: Work, dim: str) -> tuple[str, Any, dict[str, str]]:
     if dim != "gene":
-        return _axis(dim, np.array(work.axes[dim]), _AXIS_NAMES.get(dim))
+        return _axis(dim, np.array(work.axes[dim]), work.scenario.protocol.factors.get(dim))
     names, *others = {source.gene_names for source in work.sources.values()}
     if names and not others:
         # As objects: fixed-width text would give every gene the room of the longest name.

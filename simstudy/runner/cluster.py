@@ -22,7 +22,7 @@ from simstudy.protocols import protocols
 from simstudy.runner import doing
 from simstudy.runner.doing import Doing
 from simstudy.runner.work import method
-from simstudy.runner.workers import Answer, WorkerDied, Workers
+from simstudy.runner.workers import Returned, WorkerDied, Workers
 
 log = logging.getLogger("simstudy")
 
@@ -85,8 +85,8 @@ class ClusterWorkers(Workers):
             self._threads, self._counted = threads, time.monotonic()
         return max(self._threads, 1)  # an adaptive cluster starts workers only if tasks wait
 
-    def submit(self, job: Callable[[Any], Answer], alone: bool = False) -> Future[Answer]:
-        future: Future[Answer] = Future()
+    def submit(self, job: Callable[[Any], Returned], alone: bool = False) -> Future[Returned]:
+        future: Future[Returned] = Future()
         future.set_running_or_notify_cancel()
         # As bytes, so that the scheduler has no need to open a plug-in.
         self._send(pickle.dumps(job), alone, future)

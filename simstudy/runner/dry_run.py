@@ -16,7 +16,7 @@ from simstudy.runner.records import unpack
 from simstudy.runner.results import Results
 from simstudy.runner.schedule import Costs
 from simstudy.runner.stored import Stored
-from simstudy.runner.tasks import Part, Task
+from simstudy.runner.tasks import Portion, Task
 from simstudy.runner.work import Work
 from simstudy.runner.workers import LocalWorkers, WorkerDied, worker_count
 from simstudy.wording import counted
@@ -83,7 +83,7 @@ def _time_trials(work: Work, cells: list[int], costs: Costs) -> int:
     with closing(LocalWorkers(work.sources, processes=1, here=False)) as workers:
         deadline = None
         for index, replicate in trials:
-            future = workers.submit(Task([Part(index, work.recipes[index], [replicate])]).run)
+            future = workers.submit(Task([Portion(index, work.recipes[index], [replicate])]).run)
             seconds = max(deadline - time.monotonic(), 0) if deadline else LONGEST_WAIT
             if not workers.wait([future], seconds):
                 break

@@ -1,4 +1,4 @@
-"""The main loop: take what the journal has, hand the rest to workers, and record their answers."""
+"""The main loop: take what the journal has, hand the rest to workers, and record their replies."""
 
 import logging
 from concurrent.futures import Future
@@ -14,7 +14,7 @@ from simstudy.runner.progress import Progress
 from simstudy.runner.results import Results
 from simstudy.runner.schedule import Costs, Schedule
 from simstudy.runner.stored import Stored
-from simstudy.runner.tasks import Answer, Task
+from simstudy.runner.tasks import Reply, Task
 from simstudy.runner.workers import WAIT_SECONDS, WorkerDied, Workers
 from simstudy.wording import place_words
 
@@ -36,7 +36,7 @@ class Filling:
         self._costs = Costs(cells)
         self._schedule = Schedule(self._work.recipes, self._costs)
         self._left = np.full(cells, replicates)  # results that may still be computed
-        self._running: dict[Future[dict[int, Answer]], Task] = {}
+        self._running: dict[Future[dict[int, Reply]], Task] = {}
         self._cleanup = ExitStack()
 
     def run(self, rounds: Rounds) -> None:
@@ -63,14 +63,16 @@ class Filling:
             self._running[workers.submit(task.run, alone=task.is_retry)] = task
         for future in workers.wait(self._running, WAIT_SECONDS):
             task = self._running.pop(future)
-            answers = self._answers(task, future)
-            for part in task.parts if answers else ():
-                progress.advance(self._settle(part.index, part.replicates, answers[part.index]))
+            replies = self._replies(task, future)
+            for portion in task.portions if replies else ():
+                progress.advance(
+                    self._settle(portion.index, portion.replicates, replies[portion.index])
+                )
         if self._stored:
             self._stored.journal.commit_if_due()
         interrupts.check()
 
-    def _answers(self, task: Task, future: Future[dict[int, Answer]]) -> dict[int, Answer]:
+    def _replies(self, task: Task, future: Future[dict[int, Reply]]) -> dict[int, Reply]:
         """Empty if the task is to be tried again."""
         try:
             return future.result()
@@ -79,22 +81,24 @@ class Filling:
                 log.warning("%s Its task will be tried again.", death)
                 self._schedule.retry(task)
                 return {}
-            (part,) = task.parts
-            return {part.index: Answer(tracebacks={part.replicates[0]: death.twice("This result")})}
+            (portion,) = task.portions
+            return {
+                portion.index: Reply(tracebacks={portion.replicates[0]: death.twice("This result")})
+            }
 
-    def _settle(self, index: int, replicates: list[int], answer: Answer) -> float:
+    def _settle(self, index: int, replicates: list[int], reply: Reply) -> float:
         """Record what became of a cell's replicates. Returns the seconds that they took."""
         if self._stored:
-            self._stored.add(index, answer.records)
-        self._results.store(index, answer.records, self._work.recipes[index].fields)
-        self._results.fail(index, answer.tracebacks)
-        ended = answer.records.keys() | answer.tracebacks.keys()
+            self._stored.add(index, reply.records)
+        self._results.store(index, reply.records, self._work.recipes[index].fields)
+        self._results.fail(index, reply.tracebacks)
+        ended = reply.records.keys() | reply.tracebacks.keys()
         self._left[index] -= len(ended)
         self._schedule.add(index, np.array([n for n in replicates if n not in ended]))
         if self._results.given_up(index):
             self._schedule.drop(index)
             self._left[index] = 0
-        seconds = self._results.values["seconds"][index, list(answer.records)]
+        seconds = self._results.values["seconds"][index, list(reply.records)]
         self._costs.observe(index, seconds)
         return float(seconds.sum())
 

@@ -90,11 +90,12 @@ class Journal:
 
     def describe(self, cell: str, fields: Fields, identity: str) -> str:
         """Enter a layout of a cell's records. Returns the key for them: if free, the cell's own."""
-        text, execute = json.dumps(fields), self._connection.execute
+        text, execute = _written(fields), self._connection.execute
         taken = execute("SELECT 1 FROM cells WHERE key = ?", [cell]).fetchone()
         key = f"{cell}-{zlib.crc32(text.encode()):08x}" if taken else cell
         checksum = zlib.crc32(f"{key}/{cell}/{text}".encode())
-        execute("INSERT OR REPLACE INTO cells VALUES (?, ?)", (key, identity))
+        with_fields = f'{{"fields": {text}, {identity[1:]}'
+        execute("INSERT OR REPLACE INTO cells VALUES (?, ?)", (key, with_fields))
         execute("INSERT OR REPLACE INTO layouts VALUES (?, ?, ?, ?)", (key, cell, text, checksum))
         return key
 
@@ -247,6 +248,9 @@ def _set_aside(path: Path, damage: _Damaged) -> None:
         (aside,) = free_names(aside)
     path.rename(aside)
     log.warning("%s is damaged (%s). It is kept as %s, and a new one starts.", path, damage, aside)
+
+
+_written = cache(json.dumps)
 
 
 @cache

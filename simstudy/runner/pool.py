@@ -21,7 +21,7 @@ from simstudy.runner.wording import warnings_text
 from simstudy.runner.workers import WAIT_SECONDS, WorkerDied, Workers, local_workers
 
 Item = TypeVar("Item")
-Answer = TypeVar("Answer")
+Returned = TypeVar("Returned")
 
 log = logging.getLogger("simstudy")
 
@@ -44,8 +44,8 @@ class Pool:
     warned: Counter[str] = field(default_factory=Counter)
 
     def map(
-        self, function: Callable[[Any, Item], Answer], items: Iterable[Item], what: str = "fits"
-    ) -> Generator[Answer, None, None]:
+        self, function: Callable[[Any, Item], Returned], items: Iterable[Item], what: str = "fits"
+    ) -> Generator[Returned, None, None]:
         """`function(shared, item)` for each item, in order. Leave the loop to drop the rest."""
         jobs = (partial(_guarded, function, item) for item in items)
         calls: deque[_Call] = deque()
@@ -100,8 +100,8 @@ def pool(shared: Any, jobs: int | None, *, plugins: bool, progress: bool = True)
 
 
 def _guarded(
-    function: Callable[[Any, Item], Answer], item: Item, shared: Any
-) -> tuple[Answer, Counter[str]]:
+    function: Callable[[Any, Item], Returned], item: Item, shared: Any
+) -> tuple[Returned, Counter[str]]:
     try:
         with counted_warnings() as warned:
             return function(shared, item), warned

@@ -44,9 +44,9 @@ def matches(work: Work, cells: Iterable[tuple[str, bytes]]) -> Iterator[tuple[st
     if not stored:
         return
     wanted: dict[tuple[str, ...], set[str]] = defaultdict(set)
-    for index, key in enumerate(work.keys):
-        if key and (identity := work.identity(index)):
-            wanted[tuple(identity["settings"])].add(key)
+    for key, text in zip(work.keys, work.identities, strict=True):
+        if key and text:
+            wanted[tuple(json.loads(text)["settings"])].add(key)
     for old, identity in stored:
         fields, settings = fields_of(identity.pop("fields")), identity["settings"]
         for names, keys in wanted.items():
@@ -57,10 +57,10 @@ def matches(work: Work, cells: Iterable[tuple[str, bytes]]) -> Iterator[tuple[st
 
 def old_key(work: Work, index: int, provenance: Mapping[str, Any]) -> str | None:
     """The key that a cell would have in the cube of this provenance, if 0.1.0 made that."""
-    if not is_of_first_release(provenance):
+    if not (is_of_first_release(provenance) and (text := work.identities[index])):
         return None
-    identity, recipe = work.identity(index), work.recipes[index]
-    if identity is None or not identity["settings"].keys() <= _SETTINGS.keys():
+    identity, recipe = json.loads(text), work.recipes[index]
+    if not identity["settings"].keys() <= _SETTINGS.keys():
         return None
     cell, scenario = recipe.cell, provenance["scenario"]
     # The settings that had no effect are the cube's, or if it swept them, the cell's.

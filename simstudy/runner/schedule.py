@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
-from simstudy.runner.tasks import Part, Task
+from simstudy.runner.tasks import Portion, Task
 from simstudy.runner.work import Recipe
 
 _MOST_CELLS_A_TASK = 16
@@ -59,9 +59,9 @@ class Schedule:
     def retry(self, task: Task) -> None:
         """One result at a time, so that one which kills workers takes no other with it."""
         self._retries.extend(
-            Task([Part(part.index, part.recipe, [replicate])], is_retry=True)
-            for part in task.parts
-            for replicate in part.replicates
+            Task([Portion(portion.index, portion.recipe, [replicate])], is_retry=True)
+            for portion in task.portions
+            for replicate in portion.replicates
         )
 
     def drop(self, index: int) -> None:
@@ -77,16 +77,16 @@ class Schedule:
         # The lowest replicates that any of them lacks, so that they fall into step.
         lowest = {n for index in cells for n in self._waiting[index][:size].tolist()}
         last = sorted(lowest)[:size][-1]
-        parts = []
+        portions = []
         for index in cells:
             replicates = self._waiting.pop(index)
             taken = int(replicates.searchsorted(last, "right"))
             if taken < len(replicates):
                 self._waiting[index] = replicates[taken:]
             if taken:
-                parts.append(Part(index, self._recipes[index], replicates[:taken].tolist()))
+                portions.append(Portion(index, self._recipes[index], replicates[:taken].tolist()))
                 self._count -= taken
-        return Task(parts)
+        return Task(portions)
 
     def _company(self, index: int, seconds: float) -> list[int]:
         """The waiting cells that run with this one: its family, or if all are quick, its group."""

@@ -1,6 +1,5 @@
 """A work's results in a journal: which are there to be reused, and adding new ones."""
 
-import json
 import logging
 from collections import defaultdict
 from collections.abc import Mapping
@@ -53,13 +52,12 @@ class Stored:
 
     def add(self, index: int, records: Mapping[int, bytes]) -> None:
         cell, fields = self._work.keys[index], self._work.recipes[index].fields
-        if not (cell and records):
+        if not (cell and (identity := self._work.identities[index]) and records):
             return
         layouts = self._layouts[cell]
         key = next((key for key, known in layouts.items() if known == fields), None)
         if key is None:
-            identity = {**(self._work.identity(index) or {}), "fields": fields}
-            key = self.journal.describe(cell, fields, json.dumps(identity, sort_keys=True))
+            key = self.journal.describe(cell, fields, identity)
             layouts[key] = fields
         self.journal.add(key, records)
 

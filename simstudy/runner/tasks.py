@@ -21,7 +21,7 @@ LONGEST_SECONDS = 2.0
 
 
 @dataclass
-class Answer:
+class Reply:
     """What became of a cell's replicates. Any that are in neither table were not reached."""
 
     records: dict[int, bytes] = field(default_factory=dict)
@@ -29,7 +29,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Part:
+class Portion:
     index: int  # of the cell in its work
     recipe: Recipe
     replicates: list[int]
@@ -37,24 +37,24 @@ class Part:
 
 @dataclass(frozen=True)
 class Task:
-    parts: list[Part]  # those of one family stand together
+    portions: list[Portion]  # those of one family stand together
     is_retry: bool = False  # its first worker died
 
-    def run(self, sources: Mapping[str, Source]) -> dict[int, Answer]:
-        """An answer for each cell, by its index."""
-        answers = {part.index: Answer() for part in self.parts}
+    def run(self, sources: Mapping[str, Source]) -> dict[int, Reply]:
+        """A reply for each cell, by its index."""
+        replies = {portion.index: Reply() for portion in self.portions}
         wanted = defaultdict(list)
-        for part in self.parts:
-            _load_plugins(part.recipe)
-            for replicate in part.replicates:
-                wanted[replicate].append(part)
-        source = sources[self.parts[0].recipe.source]
+        for portion in self.portions:
+            _load_plugins(portion.recipe)
+            for replicate in portion.replicates:
+                wanted[replicate].append(portion)
+        source = sources[self.portions[0].recipe.source]
         deadline = clock.now() + LONGEST_SECONDS
-        for replicate, parts in sorted(wanted.items()):
-            _Replicate(source, replicate, answers).compute(parts)
+        for replicate, portions in sorted(wanted.items()):
+            _Replicate(source, replicate, replies).compute(portions)
             if clock.now() > deadline:
                 break
-        return answers
+        return replies
 
 
 def _load_plugins(recipe: Recipe) -> None:
@@ -74,60 +74,60 @@ class _Replicate:
 
     source: Source
     number: int
-    answers: dict[int, Answer]
+    replies: dict[int, Reply]
     study: Study | None = None
     drawing: float = 0  # each cell's share of the seconds that the study took
 
-    def compute(self, parts: list[Part]) -> None:
-        if len(parts) == 1:
-            self._alone(parts[0])
+    def compute(self, portions: list[Portion]) -> None:
+        if len(portions) == 1:
+            self._alone(portions[0])
             return
-        self._draw(parts)
-        for _, members in groupby(parts, lambda part: part.recipe.cell.selection.family):
+        self._draw(portions)
+        for _, members in groupby(portions, lambda portion: portion.recipe.cell.selection.family):
             family = list(members)
             if len(family) == 1 or not self._together(family):
-                for part in family:
-                    self._alone(part)
+                for portion in family:
+                    self._alone(portion)
 
-    def _draw(self, parts: list[Part]) -> None:
-        recipe, start = parts[0].recipe, self._begin(parts[0])
+    def _draw(self, portions: list[Portion]) -> None:
+        recipe, start = portions[0].recipe, self._begin(portions[0])
         with counted_warnings() as warned, suppress(Exception, SystemExit):
             study = self.source.draw(recipe.cell.data, recipe.seed, self.number)
             self.study = None if warned else study
-        self.drawing = (clock.now() - start) / len(parts)
+        self.drawing = (clock.now() - start) / len(portions)
 
-    def _together(self, family: list[Part]) -> bool:
+    def _together(self, family: list[Portion]) -> bool:
         if self.study is None:
             return False
-        cells, seed = [part.recipe.cell for part in family], family[0].recipe.seed
+        cells, seed = [portion.recipe.cell for portion in family], family[0].recipe.seed
         start = self._begin(family[0])
         with counted_warnings() as warned, suppress(Exception, SystemExit):
             results = protocols.evaluate_family(cells, self.study, seed, self.number)
             if not warned:
                 seconds = (clock.now() - start) / len(family)
-                for part, result in zip(family, results, strict=True):
-                    self._record(part, result.values, seconds, warned)
+                for portion, result in zip(family, results, strict=True):
+                    self._record(portion, result.values, seconds, warned)
                 return True
         return False
 
-    def _alone(self, part: Part) -> None:
-        recipe, start = part.recipe, self._begin(part)
+    def _alone(self, portion: Portion) -> None:
+        recipe, start = portion.recipe, self._begin(portion)
         try:
             with counted_warnings() as warned:
                 result = protocols.evaluate(
                     recipe.cell, self.source, recipe.seed, self.number, self.study
                 )
-            self._record(part, result.values, clock.now() - start, warned)
+            self._record(portion, result.values, clock.now() - start, warned)
         except (Exception, SystemExit):  # a plug-in may call sys.exit
-            self.answers[part.index].tracebacks[self.number] = traceback.format_exc()
+            self.replies[portion.index].tracebacks[self.number] = traceback.format_exc()
         interrupts.check()  # what one caused is no failure, and what hid one is no result
 
-    def _begin(self, part: Part) -> float:
-        doing.note(part.index, self.number)
+    def _begin(self, portion: Portion) -> float:
+        doing.note(portion.index, self.number)
         return clock.now()
 
     def _record(
-        self, part: Part, values: Mapping[str, object], seconds: float, warned: Counter[str]
+        self, portion: Portion, values: Mapping[str, object], seconds: float, warned: Counter[str]
     ) -> None:
-        record = pack(part.recipe.fields, values, self.drawing + seconds, warned)
-        self.answers[part.index].records[self.number] = record
+        record = pack(portion.recipe.fields, values, self.drawing + seconds, warned)
+        self.replies[portion.index].records[self.number] = record

@@ -25,7 +25,7 @@ from simstudy.runner.doing import Doing
 
 log = logging.getLogger("simstudy")
 
-Answer = TypeVar("Answer")
+Returned = TypeVar("Returned")
 _Order = tuple[Callable[[Any], Any], Future[Any]]
 
 WAIT_SECONDS = 0.2  # between looks at the clock and for interrupts
@@ -49,7 +49,7 @@ class Workers(ABC):
         """How many jobs can run at once."""
 
     @abstractmethod
-    def submit(self, job: Callable[[Any], Answer], alone: bool = False) -> Future[Answer]:
+    def submit(self, job: Callable[[Any], Returned], alone: bool = False) -> Future[Returned]:
         """Jobs start in order. Call `wait` until the future is done, or cancel it.
 
         A job that is `alone` has its process to itself, so that a death there is its own.
@@ -63,7 +63,7 @@ class Workers(ABC):
     def close(self) -> None:
         """Stop at once, dropping unfinished jobs."""
 
-    def wait(self, futures: Collection[Future[Answer]], seconds: float) -> set[Future[Answer]]:
+    def wait(self, futures: Collection[Future[Returned]], seconds: float) -> set[Future[Returned]]:
         """Those that are done, as soon as any is or the time is up."""
         return wait(futures, seconds, FIRST_COMPLETED).done
 
@@ -109,18 +109,18 @@ class LocalWorkers(Workers):
     def slots(self) -> int:
         return max(self._processes, 1)
 
-    def submit(self, job: Callable[[Any], Answer], alone: bool = False) -> Future[Answer]:
+    def submit(self, job: Callable[[Any], Returned], alone: bool = False) -> Future[Returned]:
         if self._here and self._limits is None:
             protocols.prepare()
             self._limits = threadpool_limits(1)  # more threads could round differently
-        future: Future[Answer] = Future()
+        future: Future[Returned] = Future()
         self._orders.put((job, future))
         if self._minders < self._processes:
             self._minders += 1
             threading.Thread(target=self._mind, name="simstudy worker", daemon=True).start()
         return future
 
-    def wait(self, futures: Collection[Future[Answer]], seconds: float) -> set[Future[Answer]]:
+    def wait(self, futures: Collection[Future[Returned]], seconds: float) -> set[Future[Returned]]:
         if self._here and not self._any_ready.is_set() and (order := self._take(block=False)):
             job, future = order
             # A plug-in may have loaded a library since. Limiting them all takes milliseconds.
@@ -186,7 +186,7 @@ class LocalWorkers(Workers):
         raise RuntimeError(f"worker processes do not start. {reason}")
 
 
-def _fulfil(future: Future[Answer], compute: Callable[..., Answer], *arguments: Any) -> None:
+def _fulfil(future: Future[Returned], compute: Callable[..., Returned], *arguments: Any) -> None:
     try:
         future.set_result(compute(*arguments))
     except Exception as error:

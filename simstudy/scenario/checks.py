@@ -2,20 +2,19 @@
 
 import logging
 import math
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Set
 
 from simstudy import limits
 from simstudy.errors import InputError
-from simstudy.generators.settings import DataSettings
 from simstudy.generators.source import load_source, source_key
 from simstudy.generators.study import Outline, Source
-from simstudy.protocols.cell import shared_layout
 from simstudy.protocols.measures import MEASURES
 from simstudy.protocols.settings import ValidationSettings, settings_of
-from simstudy.protocols.variables import FRESH, TRUTH, TWO_CLASSES, Variable
+from simstudy.protocols.variables import FRESH, TRUTH, TWO_CLASSES, Axes, Variable
 from simstudy.scenario.dimensions import RESERVED
 from simstudy.scenario.model import Scenario
-from simstudy.scenario.settings import HOMES, SOURCE_SETTINGS
+from simstudy.scenario.settings import HOMES
 from simstudy.wording import listed, nearest
 
 log = logging.getLogger("simstudy")
@@ -43,36 +42,40 @@ def check_settings(scenario: Scenario) -> None:
 
 
 def load_sources(
-    scenario: Scenario, loaded: Mapping[str, Source] | None = None
-) -> dict[str, Source]:
-    """Load each source once, by its `source_key`, and check every cell against its source."""
-    sources = dict(loaded or {})
-    outlines: dict[DataSettings, Outline] = {}
-    keys = {data: source_key(data) for data in scenario.models("data")}
-    for data, key in keys.items():
-        if key not in sources:
-            sources[key] = load_source(data)
-    acting: set[str] = set()
+    scenario: Scenario, loaded: Source | None = None
+) -> tuple[dict[str, Source], list[tuple[str, Outline]]]:
+    """Load each source once, and check every cell against its own. `loaded` is the first cell's.
+
+    Gives the sources by their keys, and for each cell its source's key and its data's outline.
+    """
+    sources = {source_key(scenario.cells[0].data): loaded} if loaded else {}
+    known: dict[int, tuple[str, Outline]] = {}  # by `id`: cells share their tables' models
+    genes: Counter[str] = Counter()
     for place, cell in enumerate(scenario.cells):
-        source = sources[keys[cell.data]]
+        data = cell.data
+        key = known[id(data)][0] if id(data) in known else source_key(data)
+        source = sources[key] = sources.get(key) or load_source(data)
         try:
-            if cell.data not in outlines:
-                source.check(cell.data)
-                outlines[cell.data] = source.outline(cell.data)
-            cell.check(outlines[cell.data], source)
+            if id(data) not in known:
+                source.check(data)
+                known[id(data)] = key, source.outline(data)
+                genes[key] = max(genes[key], ("total_genes" not in data.foreign) * data.total_genes)
+            cell.check(known[id(data)][1], source)
         except InputError as error:
             read = "" if scenario.simulated else f" The data are {source.describe()}."
             raise scenario.refusal(f"{error}{read}", scenario.where(place)) from error
-        acting.update(cell.acting(outlines[cell.data]))
+    for key, source in sources.items():
+        warn_of_repeats(source, genes[key])
+    return sources, [known[id(cell.data)] for cell in scenario.cells]
 
-    variables, axes = shared_layout(scenario.cells, (outlines[c.data] for c in scenario.cells))
+
+def check_layout(
+    scenario: Scenario, variables: Mapping[str, Variable], axes: Axes, effective: Set[str]
+) -> None:
+    """The checks that need to know the whole cube, and which settings act in any of its cells."""
     _check_cube(scenario, variables, {dim: len(along) for dim, along in axes.items()})
     _check_targets(scenario, variables)
-    _check_idle(scenario, acting)
-    for key, source in sources.items():
-        drawn = [data for data in keys if keys[data] == key and "total_genes" not in data.foreign]
-        warn_of_repeats(source, max((data.total_genes for data in drawn), default=0))
-    return sources
+    _check_idle(scenario, effective)
 
 
 def warn_of_repeats(bank: Source, total_genes: int) -> None:
@@ -113,7 +116,7 @@ def _check_variants(scenario: Scenario) -> None:
                 )
 
 
-def _check_idle(scenario: Scenario, acting: set[str]) -> None:
+def _check_idle(scenario: Scenario, effective: Set[str]) -> None:
     """Sweeping a setting that acts in no cell would give a dimension of copies."""
     why = scenario.cells[0].data.idle
     for name, field in ValidationSettings.model_fields.items():
@@ -122,7 +125,7 @@ def _check_idle(scenario: Scenario, acting: set[str]) -> None:
             if name not in scenario.levels and scenario.values(name) != [field.default]:
                 log.warning("%s has no effect %s.", name, why[name])
     for name in (first.key for first, *others in scenario.levels.values() if others):
-        if name in HOMES and name not in {*acting, *SOURCE_SETTINGS}:
+        if name in HOMES and name not in effective:
             reason = why.get(name, "with these settings")
             raise scenario.refusal(f"{name} is swept, but has no effect {reason}. Remove it.")
 

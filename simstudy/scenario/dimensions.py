@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from simstudy.errors import InputError
+from simstudy.protocols.settings import PROTOCOLS
 from simstudy.scenario.draft import Draft, Given
 from simstudy.scenario.levels import Level, read_levels
 from simstudy.scenario.settings import HOMES, is_keyword
@@ -13,7 +14,8 @@ from simstudy.wording import shown
 
 # A cube, or a table made from one, has these besides its measures.
 RESERVED = (
-    *("replicate", "seed", "gene", "estimator", "subset_size", "status", "seconds", "warnings"),
+    *("replicate", "seed", "gene", "status", "seconds", "warnings"),
+    *(factor for protocol in PROTOCOLS.values() for factor in protocol.factors),
     *("measure", "mean", "sd", "mcse", "n", "low", "high"),
 )
 

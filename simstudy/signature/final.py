@@ -13,7 +13,6 @@ from simstudy.engine import clock
 from simstudy.generators.real import RealData
 from simstudy.generators.study import Study
 from simstudy.protocols.cell import Cell
-from simstudy.protocols.nested import NestedCV
 from simstudy.protocols.protocols import seeded_for
 from simstudy.protocols.scoring import whole_ranking
 from simstudy.seeds import stream, within
@@ -22,6 +21,7 @@ from simstudy.selection.scaled import Scaled
 from simstudy.selection.splits import Split
 from simstudy.selection.tuning import Selection, select_genes
 from simstudy.signature.differences import differences
+from simstudy.signature.repeats import nested
 from simstudy.signature.samples import units_of
 from simstudy.signature.storing import stored_model
 
@@ -45,7 +45,6 @@ class FinalFit:
     def of(cls, seed: int, sources: Mapping[str, RealData], cell: Cell) -> Self:
         (source,), purposes, start = sources.values(), set(), clock.now()
         study, whole = Study(source.values, source.y, source.groups), Split.whole(len(source.y))
-        assert isinstance(cell.protocol, NestedCV)
         all_samples = within(partial(stream, seed, 0), "all samples")
 
         def streams(purpose: str) -> np.random.Generator:
@@ -53,7 +52,7 @@ class FinalFit:
             return all_samples(purpose)
 
         with seeded_for(cell, streams):
-            found = select_genes(study, whole, cell.selection, cell.protocol.inner_folds, streams)
+            found = select_genes(study, whole, cell.selection, nested(cell).inner_folds, streams)
         return cls(
             ranking=whole_ranking(study, found),
             genes=found.genes,

@@ -1,12 +1,12 @@
-"""The files that `select` writes, and the rule that they never destroy earlier ones."""
+"""The files that `select` and `plan` write, and the rule that they never destroy earlier ones."""
 
 from __future__ import annotations
 
 import filecmp
 import logging
 import os
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -56,26 +56,34 @@ class Folder:
         return cls(folder, Output.checked(folder / CUBE))
 
     def write(self, cube: xr.Dataset, predictions: pd.DataFrame) -> None:
-        """All the files are made before any is replaced, so that they belong together."""
         from simstudy.analysis.figures import plot, write_figure
         from simstudy.analysis.gene_list import csv_text, gene_table
         from simstudy.analysis.report import write_report
 
         # The open journal is the lock that keeps a second run out of the folder.
-        with journal.writing(self.output.journal), ExitStack() as stack:
+        with journal.writing(self.output.journal):
             for name in FILES:
                 remove_partial(self.path / name)
-            new = {name: stack.enter_context(replacing(self.path / name)) for name in FILES}
-            cubes.write(cube, new[CUBE])
-            new[GENES].write_text(csv_text(gene_table(cube)), encoding="utf-8")
-            new[PREDICTIONS].write_text(csv_text(predictions), encoding="utf-8")
-            write_figure(plot(cube), new[FIGURE], "png")
-            write_report(cube, new[REPORT], cube_path=str(self.path / CUBE))
-            earlier = [self.path / name for name in FILES if (self.path / name).exists()]
-            if not all(_is_same(old, new[old.name]) for old in earlier):
-                kept = copy_aside(*(self.path / name for name in FILES))
-                names = listed(path.name for path in kept)
-                log.info("Kept the earlier results in %s as %s.", self.path, names)
+            with replacing_together(self.path, FILES) as new:
+                cubes.write(cube, new[CUBE])
+                new[GENES].write_text(csv_text(gene_table(cube)), encoding="utf-8")
+                new[PREDICTIONS].write_text(csv_text(predictions), encoding="utf-8")
+                write_figure(plot(cube), new[FIGURE], "png")
+                write_report(cube, new[REPORT], cube_path=str(self.path / CUBE))
+
+
+@contextmanager
+def replacing_together(folder: Path, names: Sequence[str]) -> Iterator[dict[str, Path]]:
+    """Where to write each file. All are made before any is replaced, so that they belong together.
+
+    If any of the earlier files differs, all of those are kept.
+    """
+    paths = [folder / name for name in names]
+    with ExitStack() as stack:
+        yield (new := {path.name: stack.enter_context(replacing(path)) for path in paths})
+        if not all(_is_same(old, new[old.name]) for old in paths if old.exists()):
+            kept = listed(path.name for path in copy_aside(*paths))
+            log.info("Kept the earlier results in %s as %s.", folder, kept)
 
 
 def _is_same(old: Path, new: Path) -> bool:

@@ -18,9 +18,9 @@ from simstudy.arrays import Floats, Ints
 from simstudy.generators.real import RealData
 from simstudy.generators.study import Study
 from simstudy.protocols.cell import Cell
-from simstudy.protocols.nested import NestedCV
 from simstudy.protocols.protocols import seeded_for
 from simstudy.seeds import stream
+from simstudy.signature.repeats import nested
 from simstudy.signature.samples import batches_of
 from simstudy.signature.scoring import losses
 
@@ -94,10 +94,9 @@ def does_as_well(
     """Whether the labels `y` give no more disorder than `real`. It stops once they have."""
     (source,), streams = sources.values(), partial(stream, seed, 0)
     study = Study(source.values, y, source.groups)
-    assert isinstance(cell.protocol, NestedCV)
     scores = np.full((y.max() * (y.max() + 1) // 2, len(y)), np.nan)
     with seeded_for(cell, streams):
-        for (selection,) in cell.protocol.fits(study, [cell.selection], streams):
+        for (selection,) in nested(cell).fits(study, [cell.selection], streams):
             scores[:, selection.split.held_out] = selection.held_out_decisions
             if disorder(scores, y, batches_of(source)) > real + 1e-12:
                 return False

@@ -14,19 +14,16 @@ import pandas as pd
 
 from simstudy.analysis.formats import wrapped
 from simstudy.errors import InputError
-from simstudy.files import copy_aside, replacing
 from simstudy.generators.real import RealData
-from simstudy.generators.source import source_key
 from simstudy.runner.dry_run import dry_run
 from simstudy.runner.output import Output
 from simstudy.runner.sweep import check_workers, run_work
 from simstudy.runner.work import Work, make_work
-from simstudy.scenario.checks import load_sources
 from simstudy.scenario.levels import Level
 from simstudy.scenario.model import Scenario
 from simstudy.signature.confounders import FEWEST_IN_A_CLASS, warnings_about
 from simstudy.signature.defaults import DEFAULTS
-from simstudy.signature.folder import writable_folder
+from simstudy.signature.folder import replacing_together, writable_folder
 from simstudy.signature.projection import GUESSING, MOST_CHECKED, LearningCurve
 from simstudy.signature.request import REPEATS, scenario_for
 from simstudy.signature.samples import units_by_class, units_of
@@ -135,7 +132,6 @@ class Pilot:
     def read(cls, scenario: Scenario, sizes: Iterable[int] | None) -> "Pilot":
         if "folds" in scenario.fixed:
             raise InputError("plan varies folds itself, to trace the learning curve. Leave it out.")
-        key = source_key(scenario.cells[0].data)
         scenario, source = read(scenario)
         _check_pilot(source)
         sizes = _checked_sizes(sizes, source)
@@ -148,8 +144,7 @@ class Pilot:
             fixed={name: value for name, value in scenario.fixed.items() if name != "folds"},
             levels={"folds": tuple(Level("folds", count, {"folds": count}) for count in counts)},
         )
-        work = make_work(scenario, load_sources(scenario, {key: source}))
-        return cls(source, work, sizes)
+        return cls(source, make_work(scenario, source), sizes)
 
     def forecast(self, output: Output, jobs: int | None, fresh: bool) -> str:
         """What `run` would cost. It writes nothing."""
@@ -249,10 +244,6 @@ def _checked_sizes(given: Iterable[int] | None, source: RealData) -> list[int]:
 def _write(found: Plan, folder: Path) -> None:
     from simstudy.analysis.figures import write_figure
 
-    paths = [folder / TABLE, folder / FIGURE]
-    with replacing(paths[0]) as table, replacing(paths[1]) as figure:
-        found.table.to_csv(table, index=False, float_format="%.4f")
-        write_figure(found.plot(), figure, "png")
-        if paths[0].exists() and paths[0].read_bytes() != table.read_bytes():
-            kept = [path.name for path in copy_aside(*paths)]
-            log.info("Kept the earlier plan in %s as %s.", folder, listed(kept))
+    with replacing_together(folder, (TABLE, FIGURE)) as new:
+        found.table.to_csv(new[TABLE], index=False, float_format="%.4f")
+        write_figure(found.plot(), new[FIGURE], "png")

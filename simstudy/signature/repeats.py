@@ -9,7 +9,9 @@ import numpy as np
 
 from simstudy.arrays import Ints
 from simstudy.generators.study import Outline, Study
+from simstudy.protocols.cell import Cell
 from simstudy.protocols.nested import NestedCV
+from simstudy.protocols.outcome import weighted_error
 from simstudy.protocols.protocol import Result
 from simstudy.protocols.variables import Axes, Variable
 from simstudy.selection.fit import classifier_of
@@ -35,19 +37,25 @@ _BY_SAMPLE = {
 _LONGEST_CURVE = 128  # genes, unless the list is longer than half of that
 
 
+def nested(cell: Cell) -> NestedCV:
+    """The protocol of a cell that `request` has let through."""
+    assert isinstance(cell.protocol, NestedCV)
+    return cell.protocol
+
+
 @dataclass(frozen=True)
 class Repeat(NestedCV):
     sizes: tuple[int, ...]  # of the curve, ascending
 
     @classmethod
-    def of(cls, nested: NestedCV, method: SelectionSettings, genes: int) -> Self:
+    def of(cls, plain: NestedCV, method: SelectionSettings, genes: int) -> Self:
         ranked = method.genes_ranked(genes)
         if method.needs_curves:  # inner folds walk the whole ladder, so once more costs little
             sizes = ladder(ranked, AUTO_POLICIES[0] if method.f == "auto" else method.f).tolist()
         else:
             size = method.size_rule if isinstance(method.size_rule, int) else 1
             sizes = [size, *ladder(min(ranked, max(_LONGEST_CURVE, 2 * size)), 0).tolist()]
-        return cls(**vars(nested), sizes=tuple(sorted(set(sizes))))
+        return cls(**vars(plain), sizes=tuple(sorted(set(sizes))))
 
     @classmethod
     @cache
@@ -75,13 +83,13 @@ class Repeat(NestedCV):
         missed = np.full((len(self.sizes), len(y)), np.nan)
         if not any(found.own_size for found in selections):  # a mask has no order to cut
             missed[:] = by_sample([self._curve(study, method, found) for found in selections]) != y
-        result, class_sizes = super().measured(study, method, selections), np.bincount(y)
+        result = super().measured(study, method, selections)
         result.values.update(
             fold=by_sample([np.full(len(samples), n) for n, samples in enumerate(held_out)]),
             missed=by_sample([found.predictions for found in selections]) != y,
             score=by_sample([found.held_out_decisions for found in selections]),
             error_by_size=missed.mean(axis=1),
-            balanced_error_by_size=missed @ (1 / class_sizes[y]) / len(class_sizes),
+            balanced_error_by_size=weighted_error(missed, y, np.ones(y.max() + 1, np.int64)),
         )
         return result
 

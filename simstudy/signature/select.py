@@ -19,13 +19,10 @@ from simstudy.analysis.gene_list import gene_table, selection_text
 from simstudy.arrays import Ints
 from simstudy.cube import provenance
 from simstudy.generators.real import RealData
-from simstudy.generators.source import source_key
-from simstudy.protocols.nested import NestedCV
 from simstudy.runner.dry_run import dry_run
 from simstudy.runner.pool import Pool, pool
 from simstudy.runner.sweep import check_workers, run_work
 from simstudy.runner.work import Work, make_work
-from simstudy.scenario.checks import load_sources
 from simstudy.scenario.model import Scenario
 from simstudy.signature import storing
 from simstudy.signature.confounders import warnings_about
@@ -34,7 +31,7 @@ from simstudy.signature.folder import Folder
 from simstudy.signature.judging import judged
 from simstudy.signature.model import Model
 from simstudy.signature.permutations import PERMUTATIONS, does_as_well
-from simstudy.signature.repeats import CURVES, Repeat
+from simstudy.signature.repeats import CURVES, Repeat, nested
 from simstudy.signature.request import REPEATS, scenario_for
 from simstudy.signature.samples import named_samples, prediction_table, units_of, without_names
 from simstudy.signature.scoring import Comparisons
@@ -105,7 +102,7 @@ def run_selection(
     fresh: bool = False,
     command: str | None = None,
 ) -> Found:
-    work, source = _prepared(scenario)
+    work, source, plain_keys = _prepared(scenario)
     log.info("Read %s.", source.describe())
     cell, seed = work.recipes[0].cell, scenario.seed
     with pool(work.sources, jobs, plugins=bool(cell.plugins), progress=progress) as fits:
@@ -131,7 +128,8 @@ def run_selection(
     cube = _with_roc(final.added_to(cube, source), comparisons)
     if cube["error_by_size"].isnull().any():
         cube = cube.drop_vars([*CURVES, "list_size"])
-    cube.attrs["provenance"] = _provenance(cube, work, source)
+    record = provenance(cube) | {"cells": work.keys + plain_keys}
+    cube.attrs["provenance"] = json.dumps(without_names(record, source))
     cube.attrs[verdicts.ATTRIBUTE] = verdict.attribute()
     cube.attrs[storing.ATTRIBUTE] = json.dumps(final.model)
     predictions = prediction_table(cube, source)
@@ -144,7 +142,7 @@ def run_selection(
 
 def forecast(scenario: Scenario, folder: Folder, jobs: int | None, fresh: bool) -> str:
     """What `run_selection` would read and cost. It writes nothing."""
-    work, source = _prepared(scenario)
+    work, source, _ = _prepared(scenario)
     return "\n".join(
         [
             preview(source, warnings_about(source)),
@@ -154,15 +152,14 @@ def forecast(scenario: Scenario, folder: Folder, jobs: int | None, fresh: bool) 
     )
 
 
-def _prepared(scenario: Scenario) -> tuple[Work, RealData]:
+def _prepared(scenario: Scenario) -> tuple[Work, RealData, list[str | None]]:
+    """The last is the key of the plain nested-cv, which is what `replay` computes."""
     scenario, source = read(scenario)
-    (cell,) = scenario.cells
-    sources = load_sources(scenario, {source_key(cell.data): source})
-    assert isinstance(cell.protocol, NestedCV)
-    for name in {"C", "c_grid"}.intersection(scenario.fixed) - cell.selection.identity().keys():
+    (cell,), plain = scenario.cells, make_work(scenario, source)
+    for name in {"C", "c_grid"}.intersection(scenario.fixed) - plain.effective:
         log.warning('%s has no effect, since it is for an SVM. Set classifier = "svm".', name)
-    protocol = Repeat.of(cell.protocol, cell.selection, len(source.values))
-    return make_work(scenario, sources, [replace(cell, protocol=protocol)]), source
+    protocol = Repeat.of(nested(cell), cell.selection, len(source.values))
+    return plain.with_protocol(protocol), source, plain.keys
 
 
 def _final_fit(work: Work, fits: Pool) -> FinalFit:
@@ -181,15 +178,8 @@ def _final_fit(work: Work, fits: Pool) -> FinalFit:
 def _splits_are_fixed(work: Work, source: RealData) -> bool:
     """Whether every loop is leave-one-out, whose folds no repeat can draw anew."""
     cell, n = work.recipes[0].cell, units_of(source).max() + 1
-    assert isinstance(cell.protocol, NestedCV)
-    inner_is_fixed = not cell.selection.has_inner_loop or cell.protocol.inner_folds >= n - 1
-    return bool(cell.protocol.folds >= n and inner_is_fixed)
-
-
-def _provenance(cube: xr.Dataset, work: Work, source: RealData) -> str:
-    record = provenance(cube)
-    record["cells"] += make_work(work.scenario, work.sources).keys  # what `replay` computes
-    return json.dumps(without_names(record, source))
+    inner_is_fixed = not cell.selection.has_inner_loop or nested(cell).inner_folds >= n - 1
+    return bool(nested(cell).folds >= n and inner_is_fixed)
 
 
 def _with_roc(cube: xr.Dataset, comparisons: Comparisons | None) -> xr.Dataset:

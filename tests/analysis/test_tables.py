@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import simstudy
 from simstudy.analysis.escaping import latex_text, markdown_text, spreadsheet_text
 from simstudy.analysis.layout import PAPER, SCREEN, TEXT
-from simstudy.analysis.spreadsheet import csv_text
+from simstudy.analysis.spreadsheet import summary_csv
 from simstudy.analysis.tables import build_table, summary_text
 from tests.analysis.conftest import build_cube
 
@@ -25,7 +25,7 @@ def everything_shown(cube):
     """The words of each kind of table and figure."""
     figure = simstudy.plot(cube, measures="error")
     texts = [summary_text(cube, form=form) for form in ("text", "markdown", "latex")]
-    texts += [csv_text(cube)]
+    texts += [summary_csv(cube)]
     texts += [" ".join(text.get_text() for text in figure.texts)]
     texts += [" ".join(simstudy.summarize(cube).attrs["caveats"])]
     return [" ".join(text.split()) for text in texts]
@@ -58,7 +58,7 @@ def test_a_long_ladder_is_thinned_but_not_in_csv(make_cube):
     cube = make_cube({}, estimators=["test"], sizes=range(1, 201))
     [block] = build_table(cube, "error").blocks
     assert [int(label) for [label], _ in block.rows] == [1, 2, 4, 8, 16, 32, 64, 128, 200]
-    assert len(csv_text(cube, "error").splitlines()) == 201
+    assert len(summary_csv(cube, "error").splitlines()) == 201
 
 
 @pytest.mark.parametrize("measures", [None, "error"])
@@ -108,7 +108,7 @@ def test_every_entry_appears_once_under_its_own_labels(sizes, count, page):
 @pytest.mark.parametrize("versus", [None, {"f": -1}])
 def test_csv_holds_the_data_frame_to_a_fraction_of_its_error(cube, versus):
     cube["fdr90"][0, 1] = np.nan
-    read = pd.read_csv(io.StringIO(csv_text(cube, versus=versus)))
+    read = pd.read_csv(io.StringIO(summary_csv(cube, versus=versus)))
     exact = simstudy.contrast(cube, **versus) if versus else simstudy.summarize(cube)
     assert list(read.columns) == [*exact.columns, "note"]
     assert read[["snr", "f", "measure", "n"]].equals(exact[["snr", "f", "measure", "n"]])
@@ -137,18 +137,18 @@ def test_caveats_follow_the_values_behind_named_levels(make_cube):
     cube = make_cube({"resample": {"arrays": "genes", "paper": "arrays"}}, noise="bank.csv")
     assert "far lower" in summary_text(cube.sel(resample="paper"))
     assert simstudy.summarize(cube.sel(resample="arrays")).attrs["caveats"] == []
-    rows = list(csv.DictReader(io.StringIO(csv_text(cube, "error"))))
+    rows = list(csv.DictReader(io.StringIO(summary_csv(cube, "error"))))
     assert ["far lower" in row["note"] for row in rows] == [False, True]
-    assert "far lower" in csv_text(cube, "error", {"resample": "paper"})
+    assert "far lower" in summary_csv(cube, "error", {"resample": "paper"})
 
 
 def test_csv_marks_only_the_biased_rows(curves):
-    for row in csv.DictReader(io.StringIO(csv_text(curves))):
+    for row in csv.DictReader(io.StringIO(summary_csv(curves))):
         assert ("biased" in row["note"]) == (row["estimator"] in ("apparent", "internal-cv"))
 
 
 def test_names_stay_text(make_cube):
-    rows = csv.DictReader(io.StringIO(csv_text(make_cube({"selector": AWKWARD}), "error")))
+    rows = csv.DictReader(io.StringIO(summary_csv(make_cube({"selector": AWKWARD}), "error")))
     assert [row["selector"] for row in rows] == ["'=1+1", *AWKWARD[1:]]
     texts = ["-1", "-1e-3", "-1+2", "@x", " +cmd", "a=b"]
     assert list(map(spreadsheet_text, texts)) == ["-1", "-1e-3", "'-1+2", "'@x", "' +cmd", "a=b"]
@@ -234,7 +234,7 @@ def test_caveats_follow_a_variants_settings(make_cube):
         "new": {"resample": "genes"},
     }
     cube = make_cube({"method": variants}, resample="arrays")
-    rows = csv.DictReader(io.StringIO(csv_text(cube, "error")))
+    rows = csv.DictReader(io.StringIO(summary_csv(cube, "error")))
     assert ["far lower" in row["note"] for row in rows] == [True, True, False]
     assert "That concerns method = plain and paper's." in " ".join(summary_text(cube).split())
     assert "far lower" not in summary_text(cube.sel({"method": "new"}))

@@ -14,7 +14,7 @@ from hatchling.builders.wheel import WheelBuilder
 import simstudy
 from simstudy.cli import main
 from simstudy.reading.named import DATASETS
-from simstudy.scenario.checks import load_sources
+from simstudy.runner.work import make_work
 from simstudy.scenario.loading import load_scenario
 from simstudy.scenario.shipped import shipped_scenarios
 from simstudy.selection.classifiers import CLASSIFIERS
@@ -33,7 +33,7 @@ def test_each_opens_with_its_question_and_runs_every_cell(name, request):
     assert scenario.text.splitlines()[0].endswith("?")
     if any(f'"{data}"' in repr(scenario.resolved()).replace("'", '"') for data in DATASETS):
         request.getfixturevalue("reference_data")
-    load_sources(scenario)  # checks every cell at its full size
+    make_work(scenario)  # checks every cell at its full size
 
     small = ["folds=2"]
     if scenario.simulated:

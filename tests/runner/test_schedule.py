@@ -29,7 +29,7 @@ def test_every_result_is_handed_out_once_in_short_tasks(seconds, replicates, slo
     schedule, costs = filled(len(seconds), replicates)
     taken = [[] for _ in seconds]
     while schedule:
-        (task,) = schedule.take(0.2, slots).parts
+        (task,) = schedule.take(0.2, slots).portions
         size = len(task.replicates)
         assert size == 1 or size * seconds[task.index] < 0.201
         costs.observe(task.index, np.full(size, seconds[task.index]))
@@ -45,7 +45,7 @@ def test_the_time_left_is_right_when_cells_differ_a_hundredfold(monkeypatch):
     bar = progress.Progress(costs, left, total=400, at_most=False, shown=False)
     end, errors = seconds @ left / workers, []
     while schedule:
-        (task,) = schedule.take(0.2, workers).parts
+        (task,) = schedule.take(0.2, workers).portions
         spent = np.full(len(task.replicates), seconds[task.index])
         clock.now += spent.sum() / workers
         left[task.index] -= len(spent)
@@ -60,7 +60,7 @@ def test_a_task_that_runs_long_hands_the_rest_back(monkeypatch, tiny_cube):
 
     def run_and_count(task, sources):
         answer = run(task, sources)
-        unreached.extend(len(p.replicates) - len(answer[p.index].records) for p in task.parts)
+        unreached.extend(len(p.replicates) - len(answer[p.index].records) for p in task.portions)
         return answer
 
     monkeypatch.setattr(tasks, "LONGEST_SECONDS", 0)

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simstudy.generators.study import Outline
+from simstudy.runner.work import make_work
 from simstudy.scenario.loading import load_scenario
 from simstudy.scenario.settings import HOMES, SWEEPABLE
 from simstudy.scenario.shipped import shipped_scenarios
@@ -160,7 +161,7 @@ def test_editing_a_plugin_changes_its_cells_only():
 
 def test_a_cell_with_a_function_that_has_no_file_has_no_identity():
     rule = eval("lambda sizes, errors, f: 1")
-    assert identity(load_scenario({"selection": {"size_rule": rule}}).cells[0]) is None
+    assert make_work(load_scenario({"selection": {"size_rule": rule}})).keys == [None]
 
 
 def test_paths_start_at_the_file_or_for_set_at_the_current_folder(tmp_path):

@@ -1,4 +1,4 @@
-"""Figures of a cube. Each kind is a module here with `draw(canvas, request)`."""
+"""Figures of a cube. Each kind is a module here with `draw(canvas, view)`."""
 
 from __future__ import annotations
 
@@ -68,7 +68,7 @@ def plot(
     from simstudy.analysis.contrasts import find_baseline
     from simstudy.analysis.figures.canvas import Canvas, house_style
     from simstudy.analysis.figures.fonts import further_families
-    from simstudy.analysis.figures.panels import Request
+    from simstudy.analysis.figures.panels import View
     from simstudy.analysis.verdict import verdict_of
 
     caveats = caveat_texts(cube)
@@ -90,7 +90,7 @@ def plot(
         with house_style(families):
             canvas = Canvas(design.title(cube), caveats)
             import_module(f"{__name__}.{kind}").draw(
-                canvas, Request(cube, x, y, hue, measures, baseline)
+                canvas, View(cube, x, y, hue, measures, baseline)
             )
             return canvas.finish()
 

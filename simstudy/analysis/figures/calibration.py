@@ -6,7 +6,7 @@ from matplotlib.lines import Line2D
 from simstudy.analysis import design
 from simstudy.analysis.figures import levels, panels
 from simstudy.analysis.figures.canvas import GREY, Canvas, series_style
-from simstudy.analysis.figures.panels import Request
+from simstudy.analysis.figures.panels import View
 from simstudy.analysis.measures import error_pair
 from simstudy.analysis.summary import finished
 from simstudy.errors import InputError
@@ -16,8 +16,8 @@ _POINT = series_style(0, markersize=2.6, alpha=0.45, markeredgewidth=0, linestyl
 _MEAN = series_style(1, markersize=5.5, markeredgecolor="white", linestyle="none")
 
 
-def draw(canvas: Canvas, request: Request) -> None:
-    cube = request.cube
+def draw(canvas: Canvas, view: View) -> None:
+    cube = view.cube
     estimate, truth = error_pair(cube)
     if truth not in cube or estimate not in cube:
         raise InputError(
@@ -37,8 +37,8 @@ def draw(canvas: Canvas, request: Request) -> None:
             axes.plot(*errors.mean(axis=1), **_MEAN)
             highest = max(highest, errors.max())
         axes.axline((0, 0), slope=1, color=GREY, linewidth=0.6, zorder=1)
-        axes.set_xlabel(request.measure_label(truth))
-        levels.label_y(axes, request.measure_label(estimate))
+        axes.set_xlabel(view.measure_label(truth))
+        levels.label_y(axes, view.measure_label(estimate))
         drawn.append(axes)
     for axes in drawn:
         limits = (-0.04 * highest, 1.06 * highest)

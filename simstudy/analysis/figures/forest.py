@@ -8,7 +8,7 @@ from simstudy.analysis import design
 from simstudy.analysis.design import Place
 from simstudy.analysis.figures import levels, panels
 from simstudy.analysis.figures.canvas import GREY, Canvas, series_style, text_width, wrap
-from simstudy.analysis.figures.panels import Request
+from simstudy.analysis.figures.panels import View
 from simstudy.analysis.formats import unrepeated
 from simstudy.errors import InputError
 
@@ -16,13 +16,13 @@ MOST_ROWS, MOST_COLUMNS = 48, 5
 ROW_HEIGHT, LABEL_GAP = 0.19, 0.14  # inches
 
 
-def draw(canvas: Canvas, request: Request) -> None:
-    if request.baseline is None:
+def draw(canvas: Canvas, view: View) -> None:
+    if view.baseline is None:
         raise InputError("a forest plot shows contrasts. Name the baseline, as in --versus f=-1.")
-    found = request.estimates(default_count=4)
-    canvas.notes.append(request.key(found, "Bars"))
+    found = view.estimates(default_count=4)
+    canvas.notes.append(view.key(found, "Bars"))
     canvas.notes.append("A filled marker's interval excludes 0; none allows for multiple testing.")
-    compared = request.baseline.dimension
+    compared = view.baseline.dimension
     dims = sorted(panels.dimensions(found), key=lambda dim: (found.sizes[dim] > 1, dim == compared))
     places = panels.places(canvas, found, dims, MOST_ROWS)
     rows = np.arange(len(places))
@@ -45,9 +45,9 @@ def draw(canvas: Canvas, request: Request) -> None:
         axes.set(yticks=[], ylim=(len(rows) - 0.4, -0.6))
         axes.spines["left"].set_visible(False)
         if index % columns == 0:
-            _label_rows(axes, request.cube, places)
+            _label_rows(axes, view.cube, places)
         axes.locator_params(axis="x", nbins=6 if columns == 1 else 3, steps=[1, 2, 5, 10])
-        axes.set_xlabel(wrap(request.measure_label(measure), size[0]))
+        axes.set_xlabel(wrap(view.measure_label(measure), size[0]))
 
 
 def _label_rows(axes: Axes, cube: xr.Dataset, places: list[Place]) -> None:

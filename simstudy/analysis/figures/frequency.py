@@ -8,7 +8,7 @@ from simstudy.analysis import design
 from simstudy.analysis.figures import levels, panels
 from simstudy.analysis.figures.canvas import COLOURS, Canvas, series_style
 from simstudy.analysis.figures.lines import draw_series, share_y_from_zero
-from simstudy.analysis.figures.panels import Request
+from simstudy.analysis.figures.panels import View
 from simstudy.analysis.gene_list import OVERLAP
 from simstudy.analysis.summary import intervals
 from simstudy.errors import InputError
@@ -16,8 +16,8 @@ from simstudy.errors import InputError
 TOP_GENES = 20
 
 
-def draw(canvas: Canvas, request: Request) -> None:
-    cube = request.cube
+def draw(canvas: Canvas, view: View) -> None:
+    cube = view.cube
     if "selection_count" in cube and "is_true" in cube:
         _draw_true_and_null(canvas, cube)
     elif "selection_count" in cube:

@@ -8,7 +8,7 @@ from matplotlib.colors import Normalize
 from simstudy.analysis import design
 from simstudy.analysis.figures import levels, panels
 from simstudy.analysis.figures.canvas import Canvas, text_width, wrap
-from simstudy.analysis.figures.panels import Request
+from simstudy.analysis.figures.panels import View
 from simstudy.analysis.rounding import rounder
 from simstudy.errors import InputError
 
@@ -17,16 +17,16 @@ MOST_WRITTEN = 150  # tiles in a figure beyond which none has its value written 
 TILE_FONT = 7.0
 
 
-def draw(canvas: Canvas, request: Request) -> None:
-    cube, found = request.cube, request.estimates(default_count=1)
-    free = panels.by_level_count(found, taken=(request.x, request.y))
-    x, y = (given or (free.pop(0) if free else "") for given in (request.x, request.y))
+def draw(canvas: Canvas, view: View) -> None:
+    cube, found = view.cube, view.estimates(default_count=1)
+    free = panels.by_level_count(found, taken=(view.x, view.y))
+    x, y = (given or (free.pop(0) if free else "") for given in (view.x, view.y))
     if not (x and y) or x == y:
         raise InputError(
             "a heat map needs two different dimensions, and the cube has "
             f"{', '.join(panels.dimensions(found)) or 'none'}. Name two, or draw another kind."
         )
-    canvas.notes.append(request.key(found))
+    canvas.notes.append(view.key(found))
     if (found["n"].values == 0).any():
         canvas.notes.append("Hatched tiles have no value.")
     found = panels.thinned(canvas, panels.thinned(canvas, found, x, MOST_LEVELS), y, MOST_LEVELS)
@@ -41,10 +41,10 @@ def draw(canvas: Canvas, request: Request) -> None:
     tile = (0.55, 0.36) if written else (levels.LEVEL_WIDTH, 0.16)
     size = (max(2.2, across * tile[0]), max(1.3, up * tile[1]))
     columns = max(1, min(3, int(8 / (size[0] + 1))))
-    colours = colormaps["PuOr_r" if request.baseline else "cividis"]
+    colours = colormaps["PuOr_r" if view.baseline else "cividis"]
     for i, measure in enumerate(measures):
         means = found["mean"].sel(measure=measure).values
-        scale = _scale(means[np.isfinite(means)], centred=bool(request.baseline))
+        scale = _scale(means[np.isfinite(means)], centred=bool(view.baseline))
         for j, facet in enumerate(facets):
             new_row = (j if len(facets) > 1 else i) % columns == 0
             axes = canvas.panel(size, panels.facet_title(cube, facet), new_row)
@@ -56,7 +56,7 @@ def draw(canvas: Canvas, request: Request) -> None:
             axes.set_yticks(range(up), levels.level_labels(cube, y, design.labels(found, y)))
             levels.label_y(axes, design.dimension_label(y, cube))
             bar = axes.inset_axes((1 + 0.08 / size[0], 0, 0.1 / size[0], 1))
-            label = wrap(request.measure_label(measure), size[1])
+            label = wrap(view.measure_label(measure), size[1])
             canvas.figure.colorbar(mesh, cax=bar, label=label)
             for (row, column), mean in np.ndenumerate(shown["mean"].values):
                 if written and np.isfinite(mean):

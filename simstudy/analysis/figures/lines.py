@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from simstudy.analysis import design
 from simstudy.analysis.figures import levels, panels
 from simstudy.analysis.figures.canvas import COLOURS, GREY, MARKERS, Canvas, series_style
-from simstudy.analysis.figures.panels import Request
+from simstudy.analysis.figures.panels import View
 from simstudy.analysis.measures import leading
 from simstudy.arrays import Floats
 from simstudy.errors import InputError
@@ -21,20 +21,20 @@ MOST_CATEGORIES = 24
 MOST_BARS = 16  # a line through more points gets a band, and a marker only now and then
 
 
-def draw(canvas: Canvas, request: Request) -> None:
-    cube = request.cube
-    calibrated = _shows_calibration(request)
+def draw(canvas: Canvas, view: View) -> None:
+    cube = view.cube
+    calibrated = _shows_calibration(view)
     first = ["list_fdr", "recall"] * calibrated
-    found = request.estimates(default_count=2 if calibrated else 6, first=first)
-    x, hue = _roles(request, found, "target_fdr" if calibrated else "subset_size")
+    found = view.estimates(default_count=2 if calibrated else 6, first=first)
+    x, hue = _roles(view, found, "target_fdr" if calibrated else "subset_size")
     others = [dim for dim in panels.dimensions(found) if dim not in (x, hue)]
-    if request.measures is None and (count := math.prod(found.sizes[dim] for dim in others)) > 1:
+    if view.measures is None and (count := math.prod(found.sizes[dim] for dim in others)) > 1:
         room = min(2 if calibrated else 5, max(1, 12 // count))
         found = found.sel(measure=leading(cube, room, first))
     policy = x == "f" and design.is_setting(cube, x)
     numeric = bool(x) and not policy and found[x].dtype.kind in "if"
     band = x == "subset_size" or (numeric and found.sizes[x] > MOST_BARS)
-    canvas.notes.append(request.key(found, "Bands" if band else "Bars"))
+    canvas.notes.append(view.key(found, "Bands" if band else "Bars"))
 
     if x and not numeric:
         found = panels.thinned(canvas, found, x, MOST_CATEGORIES)
@@ -55,7 +55,7 @@ def draw(canvas: Canvas, request: Request) -> None:
         axes = canvas.panel((width, height), panels.facet_title(cube, facet), new_row)
         by_measure[measure].append(axes)
         if new_row or len(facets) == 1:
-            levels.label_y(axes, request.measure_label(measure))
+            levels.label_y(axes, view.measure_label(measure))
         if numeric:
             positions = levels.number_axis(axes, x, design.labels(found, x), cube)
         elif x:
@@ -69,7 +69,7 @@ def draw(canvas: Canvas, request: Request) -> None:
             # Side by side where x is a category, so that intervals do not hide each other.
             shift = 0 if numeric else (index - (len(styles) - 1) / 2) * min(0.12, 0.7 / len(styles))
             draw_series(axes, positions + shift, estimates, styles[index], band)
-        if request.baseline:
+        if view.baseline:
             axes.axhline(0, color=GREY, linewidth=0.6, zorder=1)
         elif (x, measure) == ("target_fdr", "list_fdr") and numeric:
             ends = [0, positions[-1]]
@@ -80,30 +80,27 @@ def draw(canvas: Canvas, request: Request) -> None:
         share_y_from_zero(group)
 
 
-def _shows_calibration(request: Request) -> bool:
+def _shows_calibration(view: View) -> bool:
     """Whether the figure sets the actual false discovery rate against the one asked for."""
-    cube = request.cube
+    cube = view.cube
     swept = cube.sizes.get("target_fdr", 0) > 1 and "list_fdr" in cube
     return (
-        swept
-        and request.x in (None, "target_fdr")
-        and request.hue != "target_fdr"
-        and not request.baseline
+        swept and view.x in (None, "target_fdr") and view.hue != "target_fdr" and not view.baseline
     )
 
 
-def _roles(request: Request, found: xr.Dataset, natural_x: str) -> tuple[str, str]:
+def _roles(view: View, found: xr.Dataset, natural_x: str) -> tuple[str, str]:
     """The dimensions for x and for colour; empty where there is none left."""
-    if request.x and request.x == request.hue:
-        raise InputError(f"{request.x} cannot be both x and hue. Choose another for one of them.")
-    cube, free = request.cube, panels.by_level_count(found, taken=(request.x, request.hue))
+    if view.x and view.x == view.hue:
+        raise InputError(f"{view.x} cannot be both x and hue. Choose another for one of them.")
+    cube, free = view.cube, panels.by_level_count(found, taken=(view.x, view.hue))
     # A few methods are easier to compare as colours than as a row of slanted names.
     methods = [dim for dim in free if design.names_methods(cube, dim)]
     methods = [dim for dim in methods if found.sizes[dim] <= len(COLOURS)]
     free.sort(key=lambda dim: (dim != natural_x, found.sizes[dim] == 1, dim in methods))
-    x = request.x or (free.pop(0) if free else "")
+    x = view.x or (free.pop(0) if free else "")
     free.sort(key=lambda dim: (found.sizes[dim] == 1, dim != "estimator", dim not in methods))
-    return x, request.hue or (free[0] if free else "")
+    return x, view.hue or (free[0] if free else "")
 
 
 def hue_styles(

@@ -23,7 +23,7 @@ MOST_PANELS = 24
 
 
 @dataclass(frozen=True)
-class Request:
+class View:
     """What the user asked to see. None leaves the choice to the figure."""
 
     cube: xr.Dataset

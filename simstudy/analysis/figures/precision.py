@@ -7,7 +7,7 @@ from simstudy.analysis import design
 from simstudy.analysis.figures import levels, panels
 from simstudy.analysis.figures.canvas import GREY, MARKERS, Canvas
 from simstudy.analysis.figures.lines import hue_styles, share_y_from_zero
-from simstudy.analysis.figures.panels import Request
+from simstudy.analysis.figures.panels import View
 from simstudy.analysis.summary import intervals
 from simstudy.arrays import Bools, Floats, Ints
 from simstudy.errors import InputError
@@ -15,8 +15,8 @@ from simstudy.errors import InputError
 MOST_STEPS = 100
 
 
-def draw(canvas: Canvas, request: Request) -> None:
-    cube = request.cube
+def draw(canvas: Canvas, view: View) -> None:
+    cube = view.cube
     if "rank" not in cube or "is_true" not in cube:
         raise InputError(
             "the cube has no rankings to set against the true genes. They come from the protocol "
@@ -24,7 +24,7 @@ def draw(canvas: Canvas, request: Request) -> None:
         )
     dims = design.dimensions(cube)
     methods = [dim for dim in dims if design.names_methods(cube, dim) and cube.sizes[dim] > 1]
-    hue = request.hue or (methods or dims[-1:] or [""])[0]
+    hue = view.hue or (methods or dims[-1:] or [""])[0]
     if hue:
         design.check_dimension(cube, hue)
         cube = panels.thinned(canvas, cube, hue, len(MARKERS))

@@ -12,7 +12,7 @@ from simstudy.analysis import design
 from simstudy.analysis.figures import levels
 from simstudy.analysis.figures.canvas import COLOURS, GREY, Canvas, text_width, wrap
 from simstudy.analysis.figures.lines import share_y_from_zero
-from simstudy.analysis.figures.panels import Request
+from simstudy.analysis.figures.panels import View
 from simstudy.analysis.gene_list import gene_table
 from simstudy.analysis.verdict import Verdict, verdict_of
 from simstudy.errors import InputError
@@ -23,8 +23,8 @@ SELECTED, UNSELECTED = COLOURS[0], "#c4c4c4"
 COLOUR_RANGE = 2.5  # SDs
 
 
-def draw(canvas: Canvas, request: Request) -> None:
-    cube = request.cube
+def draw(canvas: Canvas, view: View) -> None:
+    cube = view.cube
     if (verdict := verdict_of(cube)) is None:
         raise InputError("this figure is for a cube that `select` made. Draw another kind.")
     canvas.title += f". {verdict.conclusion()}"
