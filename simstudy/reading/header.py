@@ -4,7 +4,7 @@ The header is the row above the numbers that has the most distinct names. If no 
 there, the first row of numbers is the header only if it differs from the next as a header would.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from statistics import median_high
 
@@ -21,10 +21,10 @@ from simstudy.wording import counted
 WORD, BLANK, NUMBER = -1, 0, 1
 
 
-def kinds_of(cells: Iterable[str], request: Request) -> Ints:
-    missing = request.missing_words
-    kinds = (BLANK if c in missing else NUMBER if NUMERAL.fullmatch(c) else WORD for c in cells)
-    return np.fromiter(kinds, np.int64)
+def kinds_of(cells: Sequence[str], request: Request) -> Ints:
+    is_missing = np.fromiter(map(request.missing_words.__contains__, cells), bool)
+    is_number = np.fromiter(map(NUMERAL.fullmatch, cells), bool)
+    return np.where(is_missing, BLANK, np.where(is_number, NUMBER, WORD))
 
 
 def read_sheet(origin: Origin, rows: Iterator[Row], request: Request) -> Sheet:

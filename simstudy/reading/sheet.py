@@ -1,10 +1,10 @@
 """The body of a table. pandas parses it a block at a time, so that a limit stops the reading."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, compress, islice, repeat
+from itertools import chain, compress, islice, pairwise, repeat
 from operator import itemgetter
 from types import SimpleNamespace
 from typing import Any
@@ -22,6 +22,7 @@ from simstudy.reading.words import CLASSES, NUMBER, NUMERAL, cleaned, key, quote
 # Before version 3.1, pandas can be out in the last digits unless it takes three times as long. A
 # file of up to this many bytes is given that time.
 _EXACT_UP_TO = 25_000_000 if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else -1
+_WIDE = 1000  # columns
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
 
 
@@ -52,12 +53,15 @@ class Sheet:
         bytes(32_000_000)
         while block := list(islice(rows, min(2000, 5_000_000 // width + 1))):
             where, done = self.origin.at(block[-1][0]), len(self.lines)
-            if (frame := self._parsed(block)) is None:
-                if not (block := list(self._fitted(block))):
-                    continue
+            numbers = self._folded(block)
+            if numbers is None:
                 if (frame := self._parsed(block)) is None:
-                    raise InputError(f"{where} or above: a stray quote hides where the cells end.")
-            numbers = self._filed(block, frame)
+                    if not (block := list(self._fitted(block))):
+                        continue
+                    if (frame := self._parsed(block)) is None:
+                        problem = "a stray quote hides where the cells end"
+                        raise InputError(f"{where} or above: {problem}.")
+                numbers = self._filed(block, frame)
             check_size(where, len(self.lines), width - len(self.texts), self.request.orientation)
             if len(self.lines) > len(stored):
                 stored, earlier = np.empty((2 * len(self.lines), width)), stored
@@ -109,20 +113,64 @@ class Sheet:
 
     def _parsed(self, block: list[Row]) -> pd.DataFrame | None:
         """The block's cells, if every row has the header's width."""
+        lines = list(map(itemgetter(1), block))
+        if (frame := self._read(lines, (len(lines), len(self.header)), self.texts)) is None:
+            return None
+        # pandas pads a short row in silence.
+        ends = frame[len(self.header) - 1].to_numpy()
+        blank = np.flatnonzero((ends != ends) | (ends == " ")).tolist()
+        bare = (re.sub('"[^"]*"', "", lines[row]) for row in blank)
+        short = any(line.count(self.origin.separator) < len(self.header) - 1 for line in bare)
+        return None if short else frame
+
+    def _folded(self, block: list[Row]) -> Floats | None:
+        """As `_filed`, for a wide block with a long run of nothing but numbers.
+
+        pandas spends as long on starting a column as on hundreds of cells, so it gets them as one.
+        """
+        sep, width = self.origin.separator, len(self.header)
+        runs = pairwise([-1, *sorted(self.texts), width])
+        span, start = max((right - left - 1, left + 1) for left, right in runs)
+        if span < _WIDE:
+            return None
+        sides, numbers = [], np.empty((len(block), width))
+        for row in range(0, len(block), step := 250_000 // span + 1):  # which stay in the cache
+            runs_of_cells = []
+            for _, line in block[row : row + step]:
+                *before, rest = line.removesuffix("\n").split(sep, start)
+                run, *after = rest.rsplit(sep, width - start - span)
+                if run.count(sep) != span - 1:
+                    return None
+                sides.append(sep.join([*before, "0", *after]))
+                runs_of_cells.append(run.replace(sep, "\n"))
+            shape = len(runs_of_cells) * span, 1
+            cells = self._read(runs_of_cells, shape, (), skip_blank_lines=False)
+            if cells is None or cells[0].dtype.kind not in "iuf":
+                return None
+            numbers[row : row + step, start : start + span] = cells[0].to_numpy().reshape(-1, span)
+        others = np.r_[: start + 1, start + span : width]
+        texts = others.searchsorted(list(self.texts)).tolist()
+        if (frame := self._read(sides, (len(block), len(others)), texts)) is None:
+            return None
+        return self._filed(block, frame.set_axis(others, axis=1).drop(columns=start), numbers)
+
+    def _read(
+        self, lines: list[str], shape: tuple[int, int], texts: Iterable[int], **options: Any
+    ) -> pd.DataFrame | None:
+        """What pandas makes of the lines, if that has this shape."""
         # pandas takes these pieces as they are. A stream would cost copies, and run Python code in
         # which pandas loses a Ctrl-C.
-        lines = list(map(itemgetter(1), block))
         pieces = ["\n".join([*lines[n : n + 50], ""]) for n in range(0, len(lines), 50)]
         feed = chain([piece.replace("\0", " ") for piece in pieces], repeat(""))
-        exact = self.request.file_size <= _EXACT_UP_TO
-        options: dict[str, Any] = {"float_precision": "round_trip"} if exact else {}
+        if self.request.file_size <= _EXACT_UP_TO:
+            options["float_precision"] = "round_trip"
         try:
             frame: pd.DataFrame = pd.read_csv(
                 SimpleNamespace(read=partial(next, feed), __iter__=None),
                 sep=self.origin.separator,
                 decimal=self.decimal,
                 header=None,
-                converters=dict.fromkeys(self.texts, " ".__add__),  # so that the gene NA stays
+                converters=dict.fromkeys(texts, " ".__add__),  # so that the gene NA stays
                 na_values=sorted(self.request.missing_words),
                 keep_default_na=False,
                 skipinitialspace=True,
@@ -131,14 +179,7 @@ class Sheet:
             )
         except (pd.errors.ParserError, pd.errors.EmptyDataError):
             return None
-        if frame.shape != (len(block), len(self.header)):
-            return None
-        # pandas pads a short row in silence.
-        ends = frame[len(self.header) - 1].to_numpy()
-        blank = np.flatnonzero((ends != ends) | (ends == " ")).tolist()
-        bare = (re.sub('"[^"]*"', "", lines[row]) for row in blank)
-        short = any(line.count(self.origin.separator) < len(self.header) - 1 for line in bare)
-        return None if short else frame
+        return frame if frame.shape == shape else None
 
     def _fitted(self, block: list[Row]) -> Iterator[Row]:
         """The rows with blank cells added or taken off at their ends, and without comments."""
@@ -158,15 +199,24 @@ class Sheet:
                 raise origin.too_long(line, extent(cells), needed)
             yield line, origin.joined(padded(cells, width))
 
-    def _filed(self, block: list[Row], frame: pd.DataFrame) -> Floats:
-        """The block's numbers, once its text, its rows of words and its faults are filed."""
-        unparsed = [column for column, dtype in enumerate(frame.dtypes) if dtype.kind not in "iuf"]
+    def _filed(self, block: list[Row], frame: pd.DataFrame, rest: Floats | None = None) -> Floats:
+        """The block's numbers, once its text, its rows of words and its faults are filed.
+
+        `rest` has those of any columns that the frame lacks.
+        """
+        unparsed = [
+            column
+            for column, dtype in zip(frame, frame.dtypes, strict=True)
+            if dtype.kind not in "iuf"
+        ]
         needed = (column for column in unparsed if column not in self.faults)
-        typed = {column: cleaned(frame[column].tolist()) for column in needed}
+        typed = {column: cleaned([*map(str, frame[column].tolist())]) for column in needed}
         for column in unparsed:
             has_numbers = column in typed and column not in self.texts
             frame[column] = self._to_numbers(typed[column]) if has_numbers else np.nan
         numbers, kept = frame.to_numpy(np.float64), np.ones(len(block), dtype=bool)
+        if rest is not None:
+            rest[:, frame.columns], numbers = numbers, rest
         if (is_stray := np.isinf(numbers)).any():
             for row in np.flatnonzero(is_stray.any(axis=1)):
                 cells = self.origin.cells(block[row])

@@ -18,7 +18,7 @@ import chardet
 from simstudy import limits
 from simstudy.errors import InputError
 from simstudy.reading.matrix import Request
-from simstudy.reading.words import MISSING, NUMERAL, clean, quoted
+from simstudy.reading.words import MISSING, NUMERAL, cleaned, quoted
 
 Row = tuple[int, str]  # its number in the file, and its text
 REFETCH = "Fetch the file again if it is truncated"
@@ -49,13 +49,13 @@ class Origin:
             cells = next(csv.reader(lines, delimiter=self.separator, skipinitialspace=True))
         except csv.Error:  # a cell of absurd length
             cells = ["\n\0"]
-        for cell in (cell for cell in cells if "\n" in cell):
+        for cell in [cell for cell in cells if "\n" in cell]:
             # Two stray quotes would swallow the rows between them.
             if cell.endswith("\0") or cell.count(self.separator) >= len(cells) - 1 > 0:
                 raise InputError(
                     f"{self.at(row[0])}: a quote is not closed. {REFETCH}, or mend it."
                 )
-        return list(map(clean, cells))
+        return cleaned(cells)
 
     def joined(self, cells: Iterable[str]) -> str:
         return self.separator.join('"' + cell.replace('"', '""') + '"' for cell in cells)

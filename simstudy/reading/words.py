@@ -90,10 +90,11 @@ def clean(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.replace("\0", " ").strip())
 
 
-def cleaned(cells: list[Any]) -> list[str]:
-    """The same for a column without NULs, at once, for speed."""
-    joined = unicodedata.normalize("NFC", "\0".join(map(str, cells)))
-    return list(map(str.strip, joined.split("\0")))
+def cleaned(cells: list[str]) -> list[str]:
+    """The same for many. Most need only stripping, which is several times as fast."""
+    joined = "".join(cells)
+    plain = "\0" not in joined and unicodedata.is_normalized("NFC", joined)
+    return list(map(str.strip if plain else clean, cells))
 
 
 def as_text(value: Any) -> str:
