@@ -100,6 +100,7 @@ def nested(selector, per_class, genes, replicates=1, **sweep):
 def jobs():
     """A name, a script, and what the script reads."""
     for selector in ("f-ratio", "moderated-t", "shrunken-centroids", "lasso", "svm-rfe"):
+        yield nested(selector, 10, 200, 200)
         for per_class, replicates in ((10, 5), (40, 2), (100, 1)):
             yield nested(selector, per_class, 20_000, replicates)
     for per_class, genes in ((10, 200), (10, 20_000), (40, 2_000)):

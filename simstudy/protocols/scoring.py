@@ -8,7 +8,7 @@ import numpy as np
 from simstudy.arrays import Floats, Ints
 from simstudy.generators.study import Fresh, Study
 from simstudy.protocols.outcome import Outcome, Scored, ScoredFit
-from simstudy.selection.linear import LinearRule, winners
+from simstudy.selection.linear import LinearRule, settled, winners
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.tuning import Selection
 
@@ -57,12 +57,12 @@ def score_fresh(fresh: Fresh, selections: Sequence[Selection]) -> Scored:
     if len(rules) == len(selections):
         decisions = _linear_decisions(fresh, selections, rules, genes)
         if not math.isnan(decisions.sum()):  # or else each fit has its own medians to fill in
-            return Scored(fresh.y, winners(decisions), decisions)
+            return Scored(fresh.y, winners(decisions), settled(rules[0], decisions))
     predictions, by_block = [], []
     for values in fresh_blocks(fresh, genes):
         own = ((s.rule, s.scaled(values[genes.searchsorted(s.genes)])) for s in selections)
         classes, scores = zip(
-            *((r.predict(rows), r.decisions(rows)) for r, rows in own), strict=True
+            *((r.predict(rows), settled(r, r.decisions(rows))) for r, rows in own), strict=True
         )
         predictions.append(classes)
         by_block.append(np.stack(scores, axis=1))

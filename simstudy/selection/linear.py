@@ -47,6 +47,14 @@ class LinearRule(NamedTuple):
         return winners(self.decisions(scaled))
 
 
+def settled(rule: object, decisions: Floats) -> Floats:
+    """Decisions fit to be ranked: samples on the margin tie, and rounding must not order them.
+
+    A plug-in's scores may be on any scale, and stay as they are.
+    """
+    return decisions.round(11) if isinstance(rule, LinearRule) else decisions
+
+
 def largest_class(y: Ints) -> LinearRule:
     """The rule for no genes: of each pair of classes, the larger wins."""
     intercepts = by_pairs(np.bincount(y) / len(y))

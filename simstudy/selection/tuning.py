@@ -18,7 +18,7 @@ from simstudy.selection.classifiers import Rule
 from simstudy.selection.fit import Fit, Ranking, classifier_of, rank_with_q_values
 from simstudy.selection.inner import InnerFolds, Mistakes
 from simstudy.selection.ladder import AUTO_POLICIES, Policy, ladder
-from simstudy.selection.linear import largest_class
+from simstudy.selection.linear import largest_class, settled
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.selectors import selector_of
 from simstudy.selection.settings import SelectionSettings
@@ -111,7 +111,7 @@ class Tuner:
             means=data.means,
             sds=np.where(data.sds > 0, data.sds, np.inf),
             predictions=rule.predict(held_out),
-            held_out_decisions=rule.decisions(held_out),
+            held_out_decisions=settled(rule, rule.decisions(held_out)),
         )
 
     def _list(self, settings: SelectionSettings) -> tuple[Policy, Ranking, int]:

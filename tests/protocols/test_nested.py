@@ -199,3 +199,16 @@ def test_decisions_summed_by_blocks_of_genes_are_those_of_each_classifier(classi
         scaled = found.scaled(values[found.genes])
         assert list(predictions[fit]) == list(found.rule.predict(scaled))
         np.testing.assert_allclose(decisions[:, fit], found.rule.decisions(scaled), atol=1e-9)
+
+
+def test_the_areas_do_not_depend_on_rounding():
+    """With few arrays, held-out and fresh samples repeat support vectors."""
+    cell, source = cell_and_source(
+        data={"resample": "arrays", "true_genes": 0}, selection={"size_rule": 40, "c_grid": []}
+    )
+    for replicate in range(5):
+        study = source.draw(cell.data, 0, replicate)
+        nudged = replace(study, values=study.values * (1 + 1e-15))
+        first, second = (evaluate(cell, source, 0, replicate, s).values for s in (study, nudged))
+        assert (first["auc"], first["true_auc"]) == (second["auc"], second["true_auc"])
+        assert first["true_auc"] == pytest.approx(0.5, abs=0.06)
