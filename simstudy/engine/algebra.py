@@ -14,7 +14,7 @@ from simstudy.engine.compiling import allocating, inlined, kernel
 from simstudy.engine.interrupts import worked
 from simstudy.engine.lanes import LANES, load, multiply_add, prefetch, splat, store, total
 
-CACHED_VALUES = 2**17  # a matrix of so many stays in the processor's cache
+_CACHED_VALUES = 2**17  # a matrix of so many stays in the processor's cache
 _AHEAD = 12
 # Whether the processor has registers for a tile of two lanes. The sums are the same either way.
 _WIDE = "+avx512f" in get_host_cpu_features()
@@ -61,7 +61,7 @@ def copy(target: Floats, row: Floats, length: int) -> None:
 @inlined
 def look_ahead(matrix: Floats, genes: Ints, position: int, length: int) -> None:
     """Send for a row that is soon needed: the processor cannot foresee rows in no order."""
-    if matrix.size > CACHED_VALUES and position + _AHEAD < len(genes):
+    if matrix.size > _CACHED_VALUES and position + _AHEAD < len(genes):
         for at in range(0, length, LANES):
             prefetch(matrix, (genes[position + _AHEAD], at))
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.arrays import Floats, Ints
-from simstudy.engine.algebra import CACHED_VALUES, add_scaled, copy, dot, look_ahead
+from simstudy.engine.algebra import add_scaled, copy, dot
 from simstudy.engine.compiling import allocating, inlined, kernel
 from simstudy.engine.interrupts import worked
 from simstudy.engine.sorting import break_ties, partition, sort_front, tied_up_to
@@ -98,13 +98,11 @@ def find_least(
 def _weigh(tiers: Tiers, start: int, stop: int, matrix: Floats, beta: Floats, samples: int) -> None:
     genes, weights = tiers.genes, tiers.weights
     worked((stop - start) * (len(beta) * samples + 64))
-    if len(beta) == 1 and (samples <= 32 or (stop - start) * samples <= CACHED_VALUES):
-        # The usual case, in which sending for rows would cost more than waiting for them.
+    if len(beta) == 1:
         for position in range(start, stop):
             weights[position] = abs(dot(matrix[genes[position]], beta[0], samples))
         return
     for position in range(start, stop):
-        look_ahead(matrix, genes, position, samples)
         square = 0.0
         for pair in range(len(beta)):
             square += dot(matrix[genes[position]], beta[pair], samples) ** 2
