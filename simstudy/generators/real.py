@@ -6,6 +6,7 @@ import numpy as np
 
 from simstudy.arrays import Bools, Floats, Ints
 from simstudy.errors import InputError
+from simstudy.generators.groups import class_counts, fitting
 from simstudy.generators.settings import DataSettings
 from simstudy.generators.study import Columns, Outline, Source, Study
 from simstudy.generators.twins import Pairs, join_twins
@@ -81,15 +82,9 @@ class RealData(Source):
     def _drawn(self, sizes: tuple[int, ...], seed: int, replicate: int) -> Bools:
         """Takes each group that still fits, in a random order that every size shares."""
         group_of = np.arange(len(self.y)) if self.groups is None else self.groups
-        members = np.zeros((group_of.max() + 1, len(self.class_names)), np.int64)
-        np.add.at(members, (group_of, self.y), 1)
-        room, taken = np.array(self._sizes(sizes)), np.zeros(len(members), bool)
-        for group in stream(seed, replicate, "real samples").permutation(len(members)):
-            if (members[group] <= room).all():
-                taken[group] = True
-                room -= members[group]
-                if not room.any():
-                    break
+        members = class_counts(group_of, self.y, len(self.class_names))
+        rng = stream(seed, replicate, "real samples")
+        taken = fitting(members, np.array(self._sizes(sizes)), rng)
         if not (counts := members[taken].sum(axis=0)).all():
             raise InputError(
                 f"groups are drawn whole, and a draw had no room for any with "

@@ -58,15 +58,19 @@ def score_fresh(fresh: Fresh, selections: Sequence[Selection]) -> Scored:
         decisions = _linear_decisions(fresh, selections, rules, genes)
         if not math.isnan(decisions.sum()):  # or else each fit has its own medians to fill in
             return Scored(fresh.y, winners(decisions), settled(rules[0], decisions))
-    predictions, by_block = [], []
-    for values in fresh_blocks(fresh, genes):
-        own = ((s.rule, s.scaled(values[genes.searchsorted(s.genes)])) for s in selections)
-        classes, scores = zip(
-            *((r.predict(rows), settled(r, r.decisions(rows))) for r, rows in own), strict=True
-        )
-        predictions.append(classes)
-        by_block.append(np.stack(scores, axis=1))
+    blocks = [_each_rule(selections, genes, values) for values in fresh_blocks(fresh, genes)]
+    predictions, by_block = zip(*blocks, strict=True)
     return Scored(fresh.y, np.hstack(predictions), np.dstack(by_block))
+
+
+def _each_rule(selections: Sequence[Selection], genes: Ints, values: Floats) -> tuple[Ints, Floats]:
+    """The predictions and the decisions on a block of samples, as `Scored` has them."""
+    predictions, decisions = [], []
+    for found in selections:
+        scaled = found.scaled(values[genes.searchsorted(found.genes)])
+        predictions.append(found.rule.predict(scaled))
+        decisions.append(settled(found.rule, found.rule.decisions(scaled)))
+    return np.array(predictions), np.stack(decisions, axis=1)
 
 
 def _linear_decisions(

@@ -9,7 +9,7 @@ from simstudy.generators.study import Study
 from simstudy.protocols.outcome import weighted_error
 from simstudy.protocols.scoring import fresh_blocks
 from simstudy.seeds import Streams
-from simstudy.selection.fit import Fit, classifier_of
+from simstudy.selection.fit import Fit, curve_along
 from simstudy.selection.ladder import ladder
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.settings import SelectionSettings
@@ -79,8 +79,7 @@ class Trial:
         return np.hstack(missed)
 
     def _classify(self, best_first: Scaled) -> Ints:
-        order = np.arange(len(best_first.genes))
-        return classifier_of(self.settings).curve(best_first, order, self.sizes, self.settings.cost)
+        return curve_along(best_first, self.sizes, self.settings)
 
     def _missed(self, predictions: Ints, samples: Ints) -> Bools:
         missed: Bools = predictions != self.study.y[samples]

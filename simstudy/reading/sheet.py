@@ -53,15 +53,8 @@ class Sheet:
         bytes(32_000_000)
         while block := list(islice(rows, min(2000, 5_000_000 // width + 1))):
             where, done = self.origin.at(block[-1][0]), len(self.lines)
-            numbers = self._folded(block)
-            if numbers is None:
-                if (frame := self._parsed(block)) is None:
-                    if not (block := list(self._fitted(block))):
-                        continue
-                    if (frame := self._parsed(block)) is None:
-                        problem = "a stray quote hides where the cells end"
-                        raise InputError(f"{where} or above: {problem}.")
-                numbers = self._filed(block, frame)
+            if (numbers := self._numbers(block)) is None:
+                continue
             check_size(where, len(self.lines), width - len(self.texts), self.request.orientation)
             if len(self.lines) > len(stored):
                 stored, earlier = np.empty((2 * len(self.lines), width)), stored
@@ -110,6 +103,19 @@ class Sheet:
         # Counts would not all lie between a thousand and a million.
         settled = self.origin.separator == ";" or len(commas) == len(numerals) >= 50
         return "." if may_be_thousands and not settled else ","
+
+    def _numbers(self, block: list[Row]) -> Floats | None:
+        """A block's, once the rest of it is filed; None if it holds only comments."""
+        if (numbers := self._folded(block)) is not None:
+            return numbers
+        if (frame := self._parsed(block)) is not None:
+            return self._filed(block, frame)
+        if not (fitted := list(self._fitted(block))):
+            return None
+        if (frame := self._parsed(fitted)) is None:
+            where = self.origin.at(block[-1][0])
+            raise InputError(f"{where} or above: a stray quote hides where the cells end.")
+        return self._filed(fitted, frame)
 
     def _parsed(self, block: list[Row]) -> pd.DataFrame | None:
         """The block's cells, if every row has the header's width."""

@@ -2,11 +2,11 @@
 
 import logging
 import math
-from collections import Counter
 from collections.abc import Mapping, Set
 
 from simstudy import limits
 from simstudy.errors import InputError
+from simstudy.generators.settings import DataSettings
 from simstudy.generators.source import load_source, source_key
 from simstudy.generators.study import Outline, Source
 from simstudy.protocols.measures import MEASURES
@@ -48,25 +48,28 @@ def load_sources(
 
     Gives the sources by their keys, and for each cell its source's key and its data's outline.
     """
-    sources = {source_key(scenario.cells[0].data): loaded} if loaded else {}
-    known: dict[int, tuple[str, Outline]] = {}  # by `id`: cells share their tables' models
-    genes: Counter[str] = Counter()
+    keys = {data: source_key(data) for data in scenario.models("data")}
+    sources = {keys[scenario.cells[0].data]: loaded} if loaded else {}
+    for data, key in keys.items():
+        if key not in sources:
+            sources[key] = load_source(data)
+    outlines: dict[DataSettings, Outline] = {}
+    by_cell = []
     for place, cell in enumerate(scenario.cells):
-        data = cell.data
-        key = known[id(data)][0] if id(data) in known else source_key(data)
-        source = sources[key] = sources.get(key) or load_source(data)
+        source = sources[key := keys[cell.data]]
         try:
-            if id(data) not in known:
-                source.check(data)
-                known[id(data)] = key, source.outline(data)
-                genes[key] = max(genes[key], ("total_genes" not in data.foreign) * data.total_genes)
-            cell.check(known[id(data)][1], source)
+            if (outline := outlines.get(cell.data)) is None:
+                source.check(cell.data)
+                outline = outlines[cell.data] = source.outline(cell.data)
+            cell.check(outline, source)
         except InputError as error:
             read = "" if scenario.simulated else f" The data are {source.describe()}."
             raise scenario.refusal(f"{error}{read}", scenario.where(place)) from error
+        by_cell.append((key, outline))
     for key, source in sources.items():
-        warn_of_repeats(source, genes[key])
-    return sources, [known[id(cell.data)] for cell in scenario.cells]
+        drawn = [data for data in keys if keys[data] == key and "total_genes" not in data.foreign]
+        warn_of_repeats(source, max((data.total_genes for data in drawn), default=0))
+    return sources, by_cell
 
 
 def check_layout(

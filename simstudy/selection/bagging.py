@@ -20,5 +20,5 @@ def by_mean_rank(training: Training, sizes: Ints) -> Answer:
     totals = np.zeros_like(ranks)
     for drawn in Design(data.y, groups).bootstraps(np.arange(len(data.y)), BOOTSTRAPS, rng):
         sample = Scaled.of(data.matrix, data.y, Split(drawn.train, drawn.samples))
-        totals[svm.eliminate(sample, sizes, cost)[0]] += ranks
+        totals[svm.eliminate(sample, sizes, cost).order] += ranks
     return Answer(totals.argsort(kind="stable"))

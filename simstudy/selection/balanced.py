@@ -6,22 +6,15 @@ from simstudy.arrays import Floats
 from simstudy.selection.scaled import Moments, Scaled
 
 # A gene that varies only between classes is the best there is, but needs a finite score.
-_LEAST_VARIANCE = 1e-6
+LEAST_VARIANCE = 1e-6
 # On fewer degrees of freedom than 5 + 5 samples have, some of any thousand genes have next to no
 # spread by luck. They would head the list and outweigh all the others.
 _ENOUGH_FREEDOM = 8
 
 
-def sample_weights(data: Scaled) -> Floats:
-    """Of the training samples. They add up to 1, and to the same in each class."""
-    counts = np.bincount(data.y)
-    weights: Floats = 1 / (len(counts) * counts[data.y])
-    return weights
-
-
 def spreads_of(moments: Moments) -> Floats:
     """For each gene, the root of the mean of its classes' variances."""
-    spreads: Floats = np.sqrt(np.maximum(moments.balanced_variances, _LEAST_VARIANCE))
+    spreads: Floats = np.sqrt(np.maximum(moments.balanced_variances, LEAST_VARIANCE))
     return spreads
 
 

@@ -5,12 +5,10 @@ import numpy as np
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.centroids import running_predictions
 from simstudy.engine.fisher import NEGLIGIBLE, fisher_predictions
+from simstudy.selection.balanced import LEAST_VARIANCE
 from simstudy.selection.linear import LinearRule, by_pairs
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.weighing import Cost
-
-# A gene that varies only between classes is the best there is, but needs a finite weight.
-_LEAST_VARIANCE = 1e-6
 
 
 def train_centroids(data: Scaled, cost: Cost) -> LinearRule:
@@ -28,7 +26,7 @@ def centroids_curve(data: Scaled, order: Ints, sizes: Ints, cost: Cost) -> Ints:
 def _centroid_terms(data: Scaled) -> tuple[Floats, Floats]:
     """−(x − m)²/2s² is weight · x + offset, apart from a term that all classes share."""
     moments = data.moments()
-    weights = moments.means / np.maximum(moments.variances, _LEAST_VARIANCE)
+    weights = moments.means / np.maximum(moments.variances, LEAST_VARIANCE)
     return weights, weights * moments.means * -0.5
 
 

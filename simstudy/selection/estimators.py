@@ -17,12 +17,13 @@ from simstudy import limits
 from simstudy.arrays import Bools, Floats, Ints
 from simstudy.errors import InputError
 from simstudy.selection import fdr, svm
+from simstudy.selection.inner import InnerFolds
 from simstudy.selection.ladder import AUTO_POLICIES, Policy, check_policy, ladder
 from simstudy.selection.linear import LinearRule, largest_class, votes
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.size_rules import SIZE_RULES
 from simstudy.selection.splits import Design, Split
-from simstudy.selection.weighing import Cost, effective_samples, equal, mistake_weights
+from simstudy.selection.weighing import Cost, effective_samples, equal
 
 
 def _whole(values: Floats, y: Ints, genes: Ints | None = None) -> Scaled:
@@ -110,7 +111,7 @@ class _Eliminator(SelectorMixin, ClassifierMixin, BaseEstimator):  # type: ignor
             "such values first, say with SimpleImputer in a Pipeline."
         )
 
-    def _eliminate(self, data: Scaled, f: Policy, keep: int = 0) -> tuple[Ints, Ints, LinearRule]:
+    def _eliminate(self, data: Scaled, f: Policy, keep: int = 0) -> svm.Descent:
         return svm.eliminate(data, ladder(len(data.genes), f), self._cost, keep)
 
     @property
@@ -221,7 +222,7 @@ class SVMRFE(_Eliminator):
             np.ascontiguousarray(values),
             np.arange(len(labels)),
             _design(labels, groups),
-            lambda table: self._eliminate(_whole(table, labels), f)[0],
+            lambda table: self._eliminate(_whole(table, labels), f).order,
             self._rng(),
         )
         self.q_values_ = fdr.q_values(p_values)
@@ -303,26 +304,21 @@ class SVMRFECV(_Eliminator):
         splits = list(self._splits(values, labels, groups))
         if not any(len(split.held_out) for split in splits):
             raise InputError("cv holds out no sample")
-        tested = labels[np.concatenate([split.held_out for split in splits])]
-        weights = mistake_weights(tested, self.class_weight == "balanced")
-        missed = {
-            policy: np.hstack([self._curve(values, labels, part, policy) for part in splits])
-            != tested
+        inner = InnerFolds(labels, splits, self.class_weight == "balanced")
+        curves = {
+            policy: inner.mistakes([self._curve(values, labels, part, policy) for part in splits])
             for policy in (AUTO_POLICIES if f == "auto" else (f,))
         }
-        self.f_ = min(missed, key=lambda policy: int((missed[policy] @ weights).min()))
-        sizes, mistakes, total = (
-            ladder(len(values), self.f_),
-            missed[self.f_] @ weights,
-            int(weights.sum()),
-        )
+        self.f_ = min(curves, key=lambda policy: int(curves[policy].counts.min()))
+        sizes, (missed, mistakes) = ladder(len(values), self.f_), curves[self.f_]
+        tested, total = len(inner.weights), int(inner.weights.sum())
         self.cv_results_ = {
             "n_features": sizes[::-1].copy(),
-            "mistakes": missed[self.f_].sum(axis=1)[::-1],
+            "mistakes": missed.sum(axis=1)[::-1],
             "error": mistakes[::-1] / total,
         }
         # Repeated folds test each sample several times, but bring no more samples.
-        samples = effective_samples(weights) * min(len(tested), len(labels)) // len(tested)
+        samples = round(effective_samples(inner.weights)) * min(tested, len(labels)) // tested
         size = SIZE_RULES[self.size_rule].choose(sizes, mistakes, total, max(samples, 1))
         return self._select(values, labels, self.f_, size)
 
@@ -341,4 +337,4 @@ class SVMRFECV(_Eliminator):
             yield Split.of(samples[train], samples[test])
 
     def _curve(self, values: Floats, y: Ints, split: Split, f: Policy) -> Ints:
-        return self._eliminate(Scaled.of(values, y, split, unit_variance=False), f)[1]
+        return self._eliminate(Scaled.of(values, y, split, unit_variance=False), f).predictions

@@ -31,6 +31,12 @@ def classifier_of(settings: SelectionSettings) -> Classifier:
     return CLASSIFIERS[chosen] if isinstance(chosen, str) else plugged.classifier(chosen)
 
 
+def curve_along(best_first: Scaled, sizes: Ints, settings: SelectionSettings) -> Ints:
+    """The classifier's predictions (sizes × held-out samples) from genes that are in order."""
+    order = np.arange(len(best_first.genes))
+    return classifier_of(settings).curve(best_first, order, sizes, settings.cost)
+
+
 class Fit(Training):
     """`genes`, ascending, limits the fit to those."""
 
@@ -59,7 +65,8 @@ class Fit(Training):
 
         That is the fit's own, or else that of a sibling.
         """
-        (order, _, _, predictions), settings = self.ordered(sizes), sibling or self.settings
+        answer, settings = self.ordered(sizes), sibling or self.settings
+        order, predictions = answer.order, answer.svm_curve
         if predictions is None or settings.classifier != "svm":
             predictions = classifier_of(settings).curve(self.data, order, sizes, self.cost)
         return Ranking(self.data.genes[order]), predictions

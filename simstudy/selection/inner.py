@@ -1,35 +1,33 @@
 """The inner folds of a training set, and the mistakes made in them at each size and cost."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from simstudy.arrays import Bools, Floats, Ints
-from simstudy.selection.splits import Design, Split
+from simstudy.selection.splits import Split
 from simstudy.selection.weighing import mistake_weights
 
-# (a fold, some sizes or costs) -> predictions, those × the fold's held-out samples
+# (a fold, some sizes) -> predictions, sizes × the fold's held-out samples
 Predict = Callable[[int, Ints], Ints]
 
 
 class Mistakes(NamedTuple):
-    """A row for each size or cost."""
+    """A row for each size."""
 
     missed: Bools  # of the held-out samples, fold after fold
     counts: Ints  # weighted
 
 
 class InnerFolds:
-    def __init__(
-        self, design: Design, train: Ints, count: int, balanced: bool, rng: np.random.Generator
-    ) -> None:
-        self.splits: list[Split] = list(design.folds(train, count, rng))
+    def __init__(self, y: Ints, splits: Iterable[Split], balanced: bool) -> None:
+        self.splits = list(splits)
         held_out = [split.held_out for split in self.splits]
         self._starts = list(accumulate(map(len, held_out), initial=0))
         self._places = [slice(*ends) for ends in pairwise(self._starts)]
-        self._labels = design.y[np.concatenate(held_out)]
+        self._labels = y[np.concatenate(held_out)]
         self.weights = mistake_weights(self._labels, balanced)
 
     def mistakes(self, predictions: Sequence[Ints]) -> Mistakes:

@@ -114,7 +114,6 @@ class Scaled:
         Scaled genes share one total sum of squares, so the part between classes orders them as F
         does.
         """
-        counts, _, means, *_ = self.moments()
-        return best_first(
-            np.sqrt(counts.astype(float).dot(means * means)), 2e-14 * len(self.y) ** 0.5
-        )
+        moments = self.moments()
+        between = moments.counts.astype(float).dot(moments.means**2)
+        return best_first(np.sqrt(between), 2e-14 * len(self.y) ** 0.5)

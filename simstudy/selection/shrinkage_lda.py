@@ -9,10 +9,10 @@ from scipy.linalg import cholesky, solve_triangular
 
 from simstudy.arrays import Floats, Ints
 from simstudy.engine.centroids import running_predictions
-from simstudy.selection.balanced import means_and_spreads, sample_weights
+from simstudy.selection.balanced import means_and_spreads
 from simstudy.selection.linear import LinearRule, by_pairs
 from simstudy.selection.scaled import Scaled
-from simstudy.selection.weighing import Cost
+from simstudy.selection.weighing import Cost, balancing
 
 # Large, since genes that were picked for their difference also share the luck that got them picked.
 _PRIOR_SAMPLES = 500
@@ -46,7 +46,7 @@ def curve(data: Scaled, order: Ints, sizes: Ints, cost: Cost) -> Ints:
 
 def _loadings(data: Scaled, means: Floats, spreads: Floats) -> Floats:
     residuals: Floats = data.training_values - means.T[:, data.y]
-    residuals *= np.sqrt(sample_weights(data) * len(data.y) / _PRIOR_SAMPLES)
+    residuals *= np.sqrt(balancing(data.y)[data.y] / _PRIOR_SAMPLES)
     residuals /= spreads[:, None]
     return residuals
 

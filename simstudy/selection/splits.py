@@ -8,6 +8,7 @@ import numpy as np
 
 from simstudy.arrays import Ints
 from simstudy.errors import InputError
+from simstudy.generators.groups import class_counts, fitting
 
 
 class Split(NamedTuple):
@@ -58,11 +59,7 @@ class Design(NamedTuple):
         samples = np.arange(len(self.y))
         unit_of, members = self._units(samples)
         room = np.array([int(Fraction(str(share)) * int(size)) for size in members.sum(axis=0)])
-        aside = np.zeros(len(members), bool)
-        for unit in rng.permutation(len(members)):
-            if (members[unit] <= room).all():
-                aside[unit] = True
-                room -= members[unit]
+        aside = fitting(members, room, rng)
         return Split.of(samples[~aside[unit_of]], samples[aside[unit_of]])
 
     def bootstraps(self, samples: Ints, count: int, rng: np.random.Generator) -> Iterator[Split]:
@@ -98,9 +95,7 @@ class Design(NamedTuple):
         """Each sample's group, from 0, and the count of each class in each group."""
         groups = np.arange(len(samples)) if self.groups is None else self.groups[samples]
         unit_of = np.unique(groups, return_inverse=True)[1]
-        members = np.zeros((unit_of.max() + 1, self.y.max() + 1), np.int64)
-        np.add.at(members, (unit_of, self.y[samples]), 1)
-        return unit_of, members
+        return unit_of, class_counts(unit_of, self.y[samples], self.y.max() + 1)
 
     def _held_out_in_turn(self, samples: Ints, fold_of: Ints) -> Iterator[Split]:
         y = self.y[samples]

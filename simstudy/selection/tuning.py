@@ -15,7 +15,7 @@ from simstudy.plugins import Plugin
 from simstudy.seeds import Streams
 from simstudy.selection import plugged, svm
 from simstudy.selection.classifiers import Rule
-from simstudy.selection.fit import Fit, Ranking, classifier_of, rank_with_q_values
+from simstudy.selection.fit import Fit, Ranking, classifier_of, curve_along, rank_with_q_values
 from simstudy.selection.inner import InnerFolds, Mistakes
 from simstudy.selection.ladder import AUTO_POLICIES, Policy, ladder
 from simstudy.selection.linear import largest_class, settled
@@ -138,7 +138,8 @@ class Tuner:
     @cached_property
     def _inner(self) -> InnerFolds:
         design, rng = Design(self.study.y, self.study.groups), self.streams("inner folds")
-        return InnerFolds(design, self.split.train, self.inner_folds, self.shared.balanced, rng)
+        splits = design.folds(self.split.train, self.inner_folds, rng)
+        return InnerFolds(self.study.y, splits, self.shared.balanced)
 
     def _ladder(self, f: Policy) -> Ints:
         return ladder(self.shared.genes_ranked(len(self.study.values)), f)
@@ -189,14 +190,15 @@ class Tuner:
         return Scaled.of(self.study.values, self.study.y, self._inner.splits[fold], genes)
 
     def _predict(self, settings: SelectionSettings, f: Policy, fold: int, sizes: Ints) -> Ints:
-        data = self._top(fold, f, sizes[0])
-        return classifier_of(settings).curve(data, np.arange(sizes[0]), sizes, settings.cost)
+        return curve_along(self._top(fold, f, sizes[0]), sizes, settings)
 
     def _choose_size(self, rule: str | Plugin, f: Policy, mistakes: Ints) -> int:
         sizes, weights = self._ladder(f), self._inner.weights
         total = int(weights.sum())
         if isinstance(rule, str):
-            return SIZE_RULES[rule].choose(sizes, mistakes, total, effective_samples(weights))
+            return SIZE_RULES[rule].choose(
+                sizes, mistakes, total, round(effective_samples(weights))
+            )
         return plugged.choose_size(rule, sizes, mistakes / total, f)
 
     def _best_cost(self, settings: SelectionSettings, f: Policy, size: int) -> float:

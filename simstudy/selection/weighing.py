@@ -39,7 +39,7 @@ def mistake_weights(y: Ints, balanced: bool) -> Ints:
     return weights
 
 
-def effective_samples(weights: Ints) -> int:
+def effective_samples(weights: Ints) -> float:
     """So many samples of equal weight would give an error of the same variance (Kish)."""
     shares = weights.astype(float)
-    return round(float(shares.sum() ** 2 / shares.dot(shares)))
+    return float(shares.sum() ** 2 / shares.dot(shares))

@@ -14,7 +14,7 @@ from simstudy.protocols.nested import NestedCV
 from simstudy.protocols.outcome import weighted_error
 from simstudy.protocols.protocol import Result
 from simstudy.protocols.variables import Axes, Variable
-from simstudy.selection.fit import classifier_of
+from simstudy.selection.fit import curve_along
 from simstudy.selection.ladder import AUTO_POLICIES, ladder
 from simstudy.selection.scaled import Scaled
 from simstudy.selection.settings import SelectionSettings
@@ -97,4 +97,4 @@ class Repeat(NestedCV):
         """Predictions, sizes × held-out samples, from the ranking that the fold already has."""
         top, descending = found.ranking[: self.sizes[-1]], np.array(self.sizes[::-1])
         data = Scaled.of(study.values, study.y, found.split, top)
-        return classifier_of(method).curve(data, np.arange(len(top)), descending, method.cost)[::-1]
+        return curve_along(data, descending, method)[::-1]

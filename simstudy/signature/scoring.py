@@ -9,6 +9,7 @@ import numpy as np
 
 from simstudy.analysis.verdict import Interval
 from simstudy.arrays import Floats, Ints
+from simstudy.selection.weighing import effective_samples
 
 # The variance of a cross-validated figure, over that of one from an independent test set. Each
 # sample both trains and is scored, so two samples sway each other's scores alike. That doubles the
@@ -97,8 +98,8 @@ def wilson(share: float, n: float, z: float = _Z * math.sqrt(INFLATION)) -> Inte
 
 
 def effective_n(units: Ints) -> float:
-    """Kish's, which is below the number of units where they differ in size."""
-    return len(units) ** 2 / float(np.square(np.bincount(units)).sum())
+    """It is below the number of units where they differ in size."""
+    return effective_samples(np.bincount(units))
 
 
 def balanced_interval(class_errors: Floats, y: Ints, units: Ints) -> Interval:

@@ -96,7 +96,7 @@ def test_a_gene_far_larger_than_the_rest_leaves_no_rounding_behind():
     data = Scaled.of(np.hstack([X, useless]).T, y, Split(np.arange(len(y)), len(y)), None, False)
     genes = X.shape[1]
     worst_first, sizes = np.arange(genes, -1, -1), ladder(genes + 1, -1)
-    weights = svm._visit(data, worst_first, True, sizes, np.ones(1), Cost(1), genes)[1].weights
+    weights = svm._visit(data, worst_first, sizes, Cost(1), genes).rule.weights
     expected = SVMRFE(n_features_to_select=genes).fit(X, y).coef_
     assert weights == pytest.approx(expected, abs=1e-11)
 
